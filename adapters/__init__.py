@@ -1,0 +1,1 @@
+"""Thin wrappers that put the core inside other libraries."""

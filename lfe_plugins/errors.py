@@ -1,0 +1,21 @@
+"""Every error that the package raises on purpose."""
+
+
+class LFEError(Exception):
+    """The root of this package's errors."""
+
+
+class InputError(LFEError, ValueError):
+    """A table, label, file or argument has a value that cannot be used."""
+
+
+class InputTypeError(LFEError, TypeError):
+    """A table or argument is of a type that cannot be used."""
+
+
+class RecipeError(LFEError, ValueError):
+    """A saved recipe is damaged, or is from a newer release."""
+
+
+class WeightsError(LFEError, ValueError):
+    """Recommender weights are missing, damaged or made for something else."""
