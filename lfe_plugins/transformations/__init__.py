@@ -1,0 +1,49 @@
+"""Every transformation, declared once."""
+
+from __future__ import annotations
+
+from lfe_plugins.transformations.arithmetic import (
+    Difference,
+    Product,
+    Ratio,
+    ScaledDifference,
+    ScaledSum,
+    Sum,
+)
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
+from lfe_plugins.transformations.fingerprint import Fingerprint
+from lfe_plugins.transformations.keyed import Count, Frequency, GroupMean, GroupOffset, TargetRate
+from lfe_plugins.transformations.linear import LinearScore
+from lfe_plugins.transformations.neighbours import NeighbourRate
+from lfe_plugins.transformations.unary import (
+    Band,
+    Curve,
+    Isotonic,
+    Log,
+    Normalize,
+    Round,
+    Sigmoid,
+    Square,
+    SquareRoot,
+    Tanh,
+    ZScore,
+)
+
+Family = tuple[type[Transformation], ...]
+
+PAPER_UNARY: Family = (
+    Log, SquareRoot, Frequency, Square, Round, Tanh, Sigmoid, Isotonic, ZScore, Normalize,
+)  # fmt: skip
+PAPER_BINARY: Family = (Sum, Difference, Product, Ratio)
+ARITHMETIC: Family = (*PAPER_BINARY, ScaledSum, ScaledDifference)
+KEYED: Family = (Count, TargetRate, GroupMean, GroupOffset)
+CALENDAR: Family = (Hour, Weekday, Day, Month)
+
+TRANSFORMATIONS: dict[str, type[Transformation]] = {
+    transformation.name: transformation
+    for transformation in (
+        *PAPER_UNARY, *ARITHMETIC, *KEYED, *CALENDAR,
+        DaysBetween, LinearScore, NeighbourRate, Band, Curve, Fingerprint,
+    )
+}  # fmt: skip

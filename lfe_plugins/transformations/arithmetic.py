@@ -1,0 +1,75 @@
+"""Transformations of two numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins.target import Target
+from lfe_plugins.transformations.base import Transformation, rounded, spread
+
+
+class Binary(Transformation):
+    takes = ("number", "number")
+
+
+class Sum(Binary):
+    name = "sum"
+    template = "({} + {})"
+    symmetric = True
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a + b
+
+
+class Difference(Binary):
+    name = "difference"
+    template = "({} - {})"
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a - b
+
+
+class Product(Binary):
+    name = "product"
+    template = "({} * {})"
+    symmetric = True
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a * b
+
+
+class Ratio(Binary):
+    name = "ratio"
+    template = "({} / {})"
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a / b
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledSum(Binary):
+    """A sum in which both columns count alike, whatever their units."""
+
+    name = "scaled_sum"
+    sign = 1
+
+    factor: float
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> ScaledSum:
+        return cls(cls.sign * float(rounded(spread(inputs[0]) / spread(inputs[1]), 4)))
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return a + self.factor * b
+
+    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        return f"({inputs[0]} {'-' if self.factor < 0 else '+'} {abs(self.factor):g} * {inputs[1]})"
+
+
+class ScaledDifference(ScaledSum):
+    name = "scaled_difference"
+    sign = -1

@@ -1,0 +1,171 @@
+"""Lookups by a key, or by a cross of keys. A missing value is a level like any other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins.target import Target
+from lfe_plugins.transformations.base import Floats, Ints, Transformation, present, rounded
+
+MAX_CELLS = 50_000  # Rarer combinations are treated as unseen.
+FOLDS = 10
+RATE_SMOOTHING = 10.0  # Rows' worth of the overall rate that each cell starts with.
+MEAN_SMOOTHING = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Transformation):
+    variadic = True
+
+    cells: Floats  # (cells, keys): the combinations of levels that were seen.
+    values: Floats  # (cells + 1, ...): the last entry serves every other combination.
+
+    def locate(self, keys: Sequence[np.ndarray]) -> np.ndarray:
+        """Each row's position in `values`."""
+        levels, numbers, positions = self._index
+        number, seen = np.int64(0), np.bool_(True)
+        for key, known in zip(keys, levels):
+            at, found = find(known, _without_nan(key))
+            number, seen = number * len(known) + at, seen & found
+        at, found = find(numbers, number)
+        return np.where(seen & found, positions[at], len(self.cells))
+
+    @cached_property
+    def _index(self) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        levels, numbers = _number_cells(self.cells.T)
+        positions = np.argsort(numbers)
+        return levels, numbers[positions], positions
+
+
+class Count(Lookup):
+    """How many training rows share the keys. A new combination counts as its one row."""
+
+    name = "count"
+    takes = ("key",)
+    symmetric = True
+    unseen = 1.0
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Count:
+        cells, cell = _cells(inputs)
+        return cls(cells, np.append(np.bincount(cell)[: len(cells)], cls.unseen))
+
+    def apply(self, *keys: np.ndarray) -> np.ndarray:
+        return self.values[self.locate(keys)]
+
+
+class Frequency(Count):
+    """The paper's count: of any number, and 0 for a new one."""
+
+    name = "frequency"
+    takes = ("number",)
+    variadic = False
+    unseen = 0.0
+
+
+class GroupMean(Lookup):
+    name = "group_mean"
+    takes = ("number", "key")
+    template = "mean({} by {})"
+    variadic = False
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> GroupMean:
+        cells, cell = _cells(inputs[1:])
+        known, overall = ~np.isnan(inputs[0]), present(inputs[0]).mean()
+        sums = np.bincount(cell[known], inputs[0][known] - overall, len(cells) + 1)
+        sums[-1] = 0
+        counts = np.bincount(cell[known], minlength=len(cells) + 1)
+        return cls(cells, overall + sums / (counts + MEAN_SMOOTHING))
+
+    def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
+        return self.values[self.locate([key])]
+
+
+class GroupOffset(GroupMean):
+    name = "group_offset"
+    template = "({0} - mean({0} by {1}))"
+
+    def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
+        return x - super().apply(x, key)
+
+
+@dataclass(frozen=True, eq=False)
+class TargetRate(Lookup):
+    """A class's smoothed rate among the training rows of other folds that share the keys.
+
+    `values` is (cells + 1, folds, classes), and a row's fold is its fingerprint modulo folds.
+    """
+
+    name = "target_rate"
+    takes = ("fingerprint", "key")
+    symmetric = True
+    reads_label = True
+
+    labels: Ints
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> TargetRate:
+        cells, cell = _cells(inputs[1:])
+        labels = np.array(settings["variants"])
+        slot = cell * FOLDS + inputs[0].astype(np.int64) % FOLDS
+
+        def other_folds(weights: np.ndarray) -> np.ndarray:
+            sums = np.bincount(slot, weights, (len(cells) + 1) * FOLDS).reshape(-1, FOLDS)
+            sums[-1] = 0
+            return sums.sum(axis=1, keepdims=True) - sums
+
+        mass = other_folds(target.weights) + RATE_SMOOTHING
+        rates = [
+            (other_folds(target.weights * (target.labels == label)) + RATE_SMOOTHING * share) / mass
+            for label, share in zip(labels, target.shares()[labels])
+        ]
+        return cls(cells, rounded(np.stack(rates, axis=-1), 3), labels)
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def apply(self, fingerprint: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+        fold = fingerprint.astype(np.int64) % self.values.shape[1]
+        return self.values[self.locate(keys), fold].T
+
+    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        return f"rate({classes[self.labels[output]]} by {', '.join(inputs[1:])})"
+
+
+def find(ordered: np.ndarray, values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's position in an ordered array, and whether it is really there."""
+    at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    return at, ordered[at] == values
+
+
+def _without_nan(key: np.ndarray) -> np.ndarray:
+    # Inputs never hold infinity, so it can stand for a missing value and still be compared.
+    return np.fmin(key, np.inf)
+
+
+def _number_cells(keys: Any) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each key's levels, and for each row one integer that stands for its combination."""
+    levels, numbers = [], np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        known, codes = np.unique(_without_nan(key), return_inverse=True)
+        levels.append(known)
+        numbers = numbers * len(known) + codes
+    return levels, numbers
+
+
+def _cells(keys: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The commonest combinations, and each row's position among them (last if it is not)."""
+    _, cell, counts = np.unique(_number_cells(keys)[1], return_inverse=True, return_counts=True)
+    example = np.empty(len(counts), np.int64)
+    example[cell] = np.arange(len(cell))
+    kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_CELLS])
+    position = np.full(len(counts), len(kept))
+    position[kept] = np.arange(len(kept))
+    return np.column_stack([key[example[kept]] for key in keys]), position[cell]

@@ -1,0 +1,81 @@
+"""A weighted sum of several numbers, which trees can only approximate by many splits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins.logistic import fit_logistic
+from lfe_plugins.target import Target
+from lfe_plugins.transformations.base import Floats, Ints, Transformation, quantiles, rounded
+
+FIT_ROWS = 50_000
+RIDGE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScore(Transformation):
+    """A class's logistic-regression score. Inputs are clipped; a missing one adds nothing."""
+
+    name = "linear_score"
+    takes = ("number",)
+    variadic = True
+    symmetric = True
+    reads_label = True
+
+    lows: Floats
+    centres: Floats
+    highs: Floats
+    weights: Floats  # (classes, inputs)
+    labels: Ints
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> LinearScore:
+        rows, target = target.sample(FIT_ROWS)
+        lows, centres, highs = np.transpose([_range(column[rows]) for column in inputs])
+        design = _centred([column[rows] for column in inputs], lows, centres, highs).T
+        scales = design.std(axis=0)
+        scales[scales == 0] = 1
+        labels = np.array(settings["variants"])
+        weights = [
+            fit_logistic(design / scales, target.labels == label, target.weights, RIDGE)[1:]
+            for label in labels
+        ]
+        return cls(lows, centres, highs, rounded(weights / scales, 4), labels)
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def apply(self, *inputs: np.ndarray) -> np.ndarray:
+        # A running sum, not a matrix product, whose rounding would depend on the batch.
+        centred = _centred(inputs, self.lows, self.centres, self.highs)
+        score = np.zeros((self.width, centred.shape[1]))
+        for weights, column in zip(self.weights.T, centred):
+            score += weights[:, None] * column
+        return score
+
+    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        terms = " ".join(f"{w:+.3g} * {name}" for w, name in zip(self.weights[output], inputs))
+        terms = terms.lstrip("+").replace(" +", " + ").replace(" -", " - ")
+        return f"score({classes[self.labels[output]]}: {terms})"
+
+
+def _range(column: np.ndarray) -> tuple[float, float, float]:
+    """The median, and limits that only wild outliers pass."""
+    least, low, centre, high, most = quantiles(column, [0, 0.01, 0.5, 0.99, 1])
+    if low == high:
+        return least, centre, most
+    return low - (high - low) / 2, centre, high + (high - low) / 2
+
+
+def _centred(
+    inputs: Sequence[np.ndarray], lows: np.ndarray, centres: np.ndarray, highs: np.ndarray
+) -> np.ndarray:
+    centred = np.minimum(np.maximum(np.array(inputs), lows[:, None]), highs[:, None])
+    centred -= centres[:, None]
+    centred[np.isnan(centred)] = 0
+    return centred

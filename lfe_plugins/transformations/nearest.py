@@ -1,0 +1,89 @@
+"""The compiled form of the neighbour search. A test holds it equal to the NumPy form."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins.compiled import kernel
+from lfe_plugins.transformations.neighbours import FARTHEST
+
+LANES = 128
+
+
+@kernel
+def nearest(
+    queries: np.ndarray,
+    marks: np.ndarray,
+    points: np.ndarray,
+    point_marks: np.ndarray,
+    mismatch: np.ndarray,
+    count: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    size = points.shape[1]
+    positions = np.empty((len(queries), count), np.int32)
+    found = np.empty((len(queries), count), np.int32)
+    distances = np.full(-(-size // LANES) * LANES, FARTHEST, np.int16)
+    least = np.empty(LANES, np.int16)
+    keys = np.empty(len(distances), np.int32)
+    for row in range(len(queries)):
+        _measure(queries[row], marks[row], points, point_marks, mismatch, distances[:size])
+        kept = _shortlist(distances, count, least, keys)
+        # Ranking by counting has no branches to mispredict.
+        if kept > 256:
+            keys[:kept].sort()
+            kept = count
+        for i in range(kept):
+            rank, key = np.int32(0), keys[i]
+            for j in range(kept):
+                rank = np.int32(rank + (keys[j] < key))
+            if rank < count:
+                positions[row, rank], found[row, rank] = key & 0xFFFF, key >> 16
+    return positions, found
+
+
+@kernel
+def _measure(
+    query: np.ndarray,
+    mark: int,
+    points: np.ndarray,
+    point_marks: np.ndarray,
+    mismatch: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    distances[:] = 0
+    for column in range(len(query)):
+        own, others, cost = query[column], points[column], mismatch[column]
+        if cost:
+            for i in range(len(distances)):
+                distances[i] += cost if others[i] != own else np.int16(0)
+        else:
+            for i in range(len(distances)):
+                gap = np.int16(others[i] - own)
+                distances[i] += max(gap, np.int16(-gap))
+    for i in range(len(distances)):
+        distances[i] = max(distances[i], np.int16(FARTHEST * (point_marks[i] == mark)))
+
+
+@kernel
+def _shortlist(distances: np.ndarray, count: int, least: np.ndarray, keys: np.ndarray) -> int:
+    """Put at least the `count` nearest in `keys`, as distance and position; return how many."""
+    least[:] = FARTHEST
+    for start in range(0, len(distances), LANES):
+        block = distances[start : start + LANES]
+        for lane in range(len(block)):
+            least[lane] = min(least[lane], block[lane])
+    # Each lane's minimum is a point, so the count-th smallest of them bounds the count-th nearest.
+    low, bound = 0, FARTHEST
+    while low < bound:
+        middle, within = np.int16((low + bound) // 2), np.int16(0)
+        for lane in range(len(least)):
+            within = np.int16(within + (least[lane] <= middle))
+        low, bound = (low, np.int64(middle)) if within >= count else (middle + 1, bound)
+    kept = 0
+    for lane in range(LANES):
+        if least[lane] <= bound:
+            for i in range(lane, len(distances), LANES):
+                if distances[i] <= bound:
+                    keys[kept] = (np.int32(distances[i]) << 16) | i
+                    kept += 1
+    return kept
