@@ -1,0 +1,1 @@
+"""The default strategy: guide, sketch, recommend, screen, verify."""

@@ -139,7 +139,9 @@ class Isotonic(Curve):
             np.bincount(bins, weights * v)[mass > 0] / mass[mass > 0] for v in (x, hits)
         )
         mass = mass[mass > 0]
-        fits = [isotonic_regression(rates, sample_weight=mass, increasing=up) for up in (1, 0)]
+        fits = [
+            isotonic_regression(rates, sample_weight=mass, increasing=up) for up in (True, False)
+        ]
         return cls(knots, min(fits, key=lambda fit: mass @ (fit - rates) ** 2), prior, label)
 
 

@@ -1,0 +1,176 @@
+"""The scikit-learn estimator."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, TransformerMixin
+from threadpoolctl import ThreadpoolController
+
+from lfe_plugins import options
+from lfe_plugins.build import build_recipe
+from lfe_plugins.errors import InputError, LFEError
+from lfe_plugins.recipe import Recipe
+from lfe_plugins.table import Table, to_table
+from lfe_plugins.target import Target, to_target
+from lfe_plugins.verdict import Findings, Verdict
+
+
+class NotFittedError(LFEError, exceptions.NotFittedError):
+    """The transformer was used before `fit`."""
+
+
+class LFETransformer(TransformerMixin, BaseEstimator):
+    """Append a few readable features that help a classifier, or none if nothing helps.
+
+    Parameters
+    ----------
+    model : "lightgbm", "random_forest" or "linear"
+        The kind of model that the features are for.
+    strategy : "verified" or "paper"
+        "paper" is the one-shot method as published: it fits no model and verifies nothing.
+    transformations : None, "formulas" or list of names
+        None is all. "formulas" leaves out neighbour rates, so the recipe holds no rows.
+    max_features : "auto" or int
+        The most columns to add.
+    time_budget : float or None
+        Seconds for `fit`. The search is cut short to meet it, so results can vary between runs.
+    cv : None, int, splitter or list of (train, test) index pairs
+        Governs every split inside `fit`. The last split's test rows give the verdict.
+    weights : path or None
+        Recommender weights from `lfe train`, in place of the shipped ones.
+    n_jobs : int or None
+        Threads. The recipe does not depend on it.
+    random_state : int, RandomState or None
+    verbose : bool
+        Show a progress bar.
+    threshold : float or None
+        The paper strategy's least score for a recommendation; None uses the weights' own.
+
+    Attributes
+    ----------
+    recipe_ : Recipe
+        The features, fitted on all the rows.
+    verdict_ : Verdict
+        Whether they helped on rows that the search never saw, and by how much.
+    findings_ : Findings
+        What was screened, picked and dropped.
+    trial_recipe_ : Recipe
+        The features that the verdict is about, kept or not, fitted without the held-out rows.
+    """
+
+    def __init__(
+        self,
+        model: str = "lightgbm",
+        strategy: str = "verified",
+        transformations: Any = None,
+        max_features: int | str = "auto",
+        time_budget: float | None = None,
+        cv: Any = None,
+        weights: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+        threshold: float | None = None,
+    ) -> None:
+        self.model = model
+        self.strategy = strategy
+        self.transformations = transformations
+        self.max_features = max_features
+        self.time_budget = time_budget
+        self.cv = cv
+        self.weights = weights
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.threshold = threshold
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
+        """Rows that share a value of `groups` are never split between search and verification."""
+        from lfe_plugins.search.pace import Pace
+
+        options.one_of("model", self.model, options.MODELS)
+        options.one_of("strategy", self.strategy, options.STRATEGIES)
+        seconds = options.seconds_allowed(self.time_budget)
+        pace = Pace(seconds, options.thread_count(self.n_jobs), self.verbose)
+        table = to_table(X)
+        target = to_target(y, len(table), sample_weight)
+        with pace, ThreadpoolController().limit(limits=1, user_api="blas"):
+            if self.strategy == "paper":
+                self._fit_paper(table, target)
+            else:
+                self._fit_verified(table, target, groups, pace)
+        self.n_features_in_ = len(table.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if table.named:
+            self.feature_names_in_ = np.array([column.name for column in table.columns], object)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """X's original columns, unchanged and in fit's order, then the new ones."""
+        return self._fitted_recipe().transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        recipe = self._fitted_recipe()
+        names = [column.name for column in recipe.columns]
+        if input_features is not None:
+            given = list(map(str, input_features))
+            if len(given) != len(names):
+                raise InputError(
+                    f"input_features should have length equal to number of features "
+                    f"({len(names)}), got {len(given)}."
+                )
+            if recipe.named and given != names:
+                raise InputError("input_features is not equal to feature_names_in_.")
+            names = given
+        return np.array(names + recipe.names, object)
+
+    def _fit_verified(self, table: Table, target: Target, groups: Any, pace: Any) -> None:
+        from lfe_plugins.search import Request, search
+
+        request = Request(
+            model=self.model,
+            allowed=options.allowed_transformations(self.transformations),
+            max_features=options.feature_limit(self.max_features),
+            weights=self.weights,
+            seed=options.seed_of(self.random_state),
+        )
+        result = search(table, target, request, self.cv, groups, pace)
+        self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
+        self.verdict_, self.findings_ = result.verdict, result.findings
+
+    def _fit_paper(self, table: Table, target: Target) -> None:
+        from lfe_plugins.paper import paper_features
+
+        features = paper_features(
+            table,
+            target,
+            model=self.model,
+            weights=self.weights,
+            transformations=options.allowed_transformations(self.transformations),
+            max_features=options.feature_limit(self.max_features),
+            random_state=options.seed_of(self.random_state),
+            threshold=self.threshold,
+        )
+        self.recipe_ = self.trial_recipe_ = build_recipe(features, table, target, self.model)
+        self.verdict_ = Verdict(
+            False, f"Not verified: the paper's method recommended {len(features)} features unseen."
+        )
+        self.findings_ = Findings()
+
+    def _fitted_recipe(self) -> Recipe:
+        if not hasattr(self, "recipe_"):
+            raise NotFittedError("This LFETransformer is not fitted yet. Call fit first.")
+        return self.recipe_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.target_tags.required = True
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The same tags, for scikit-learn before 1.6."""
+        return {"allow_nan": True, "requires_y": True, "X_types": ["2darray", "string"]}
