@@ -1,0 +1,1 @@
+"""Training the recommender on a history of tables."""
