@@ -37,6 +37,9 @@ class Pace:
         """Whether this share of the time budget has gone."""
         return self.elapsed() > share * self.seconds
 
+    def must_stop(self) -> bool:
+        return self.past(0.5)
+
     def begin(self, stage: str) -> None:
         if self._bar is not None:
             self._bar.n = STAGES.index(stage)

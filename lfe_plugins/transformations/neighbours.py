@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from lfe_plugins.transformations.base import (
     rounded,
 )
 from lfe_plugins.transformations.keyed import find
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 MAX_POINTS = 8_192  # The most training rows that a recipe holds.
 REACH = 24_000  # All columns' ranges together; distances then fit in 16 bits.
@@ -74,12 +77,15 @@ class NeighbourRate(Transformation):
         reaches = np.array(settings["stretch"]) * REACH / sum(settings["stretch"])
         knots, places, absent, mismatch = zip(*map(axis, columns, reaches, settings["categorical"]))
         points = np.array(list(map(coordinates, columns, knots, places, absent, mismatch)))
-        labels, counts, powers, softness, pulls = map(np.array, zip(*settings["variants"]))
         return cls(
             list(knots), list(places), np.array(absent), np.array(mismatch),
             points, target.labels, inputs[0][rows].astype(np.int64), rounded(target.weights, 4),
-            labels, counts, powers, softness.astype(float), pulls.astype(float), priors[labels],
+            **_outputs(settings["variants"], priors),
         )  # fmt: skip
+
+    def read_as(self, variants: Sequence[tuple], priors: np.ndarray) -> NeighbourRate:
+        """The same points with other outputs."""
+        return replace(self, **_outputs(variants, priors))
 
     @property
     def width(self) -> int:
@@ -122,6 +128,49 @@ class NeighbourRate(Transformation):
             rates[i] = (hits + self.pulls[i] * self.priors[i]) / (weights.sum(1) + self.pulls[i])
         return rates
 
+    def sql(self, query: Query, fingerprint: str, *columns: str) -> list[str]:
+        nearest, size = self.nearest_sql(query, fingerprint, columns), self.points.shape[1]
+        neighbours = (
+            f"(SELECT code, CAST(code % {size} + 1 AS INT) AS point, "
+            f"CAST(code - code % {size} AS DOUBLE PRECISION) / {size} AS distance "
+            f"FROM (SELECT UNNEST({nearest}) AS code) AS codes) AS found"
+        )
+        neighbours = (
+            f"(SELECT code, distance, {query.array(self.point_masses)}[point] AS mass, "
+            f"{query.array(self.point_labels)}[point] AS label FROM {neighbours}) AS neighbours"
+        )
+        rates = []
+        for i, (count, power) in enumerate(zip(self.counts, self.powers)):
+            softness, pull = query.number(self.softness[i]), query.number(self.pulls[i])
+            weight = f"mass * POWER({softness} / ({softness} + distance), {power})"
+            near = f"code <= COALESCE({nearest}[{count}], code)"
+            hits, total = (
+                f"COALESCE(SUM(CASE WHEN {wanted} THEN {weight} END), 0)"
+                for wanted in (f"{near} AND label = {self.labels[i]}", near)
+            )
+            prior = query.number(self.pulls[i] * self.priors[i])
+            rates.append(f"({hits} + {prior}) / NULLIF({total} + {pull}, 0)")
+        return query.aggregate(rates, neighbours)
+
+    def nearest_sql(self, query: Query, fingerprint: str, columns: Sequence[str]) -> str:
+        """An array of distance * points + position for the row's neighbours, nearest first."""
+        points = query.constant_table(
+            point=np.arange(self.points.shape[1]),
+            mark=self.point_fingerprints,
+            **{f"axis{i}": places for i, places in enumerate(self.points)},
+        )
+        gaps = []
+        axes = zip(columns, self.knots, self.places, self.absent, self.mismatch)
+        for i, (x, knots, places, absent, mismatch) in enumerate(axes):
+            own = coordinate_sql(query, x, knots, places, absent, mismatch)
+            differ = f"CASE WHEN axis{i} = {own} THEN 0 ELSE {mismatch} END"
+            gaps.append(differ if mismatch else f"ABS(axis{i} - {own})")
+        return query.smallest(
+            f"({' + '.join(gaps)}) * {self.points.shape[1]} + point",
+            int(self.counts.max()),
+            f"{points} WHERE mark <> {query.let(f'CAST({fingerprint} AS INT)')}",
+        )
+
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         label, count = classes[self.labels[output]], self.counts[output]
         return f"rate({label} among {count} nearest by {', '.join(inputs[1:])})"
@@ -130,6 +179,14 @@ class NeighbourRate(Transformation):
     def _compact(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         points = np.ascontiguousarray(self.points, np.int16)
         return points, self.mismatch.astype(np.int16), self.point_fingerprints.astype(np.int32)
+
+
+def _outputs(variants: Sequence[tuple], priors: np.ndarray) -> dict[str, Any]:
+    labels, counts, powers, softness, pulls = map(np.array, zip(*variants))
+    return {
+        "labels": labels, "counts": counts, "powers": powers, "softness": softness.astype(float),
+        "pulls": pulls.astype(float), "priors": priors[labels],
+    }  # fmt: skip
 
 
 def axis(column: np.ndarray, reach: float, categorical: bool) -> tuple[Floats, Floats, int, int]:
@@ -158,6 +215,16 @@ def coordinates(
     else:
         place = np.floor(np.interp(column, knots, places) + NUDGE)
     return np.where(np.isnan(column), absent, place).astype(np.int64)
+
+
+def coordinate_sql(
+    query: Query, x: str, knots: np.ndarray, places: np.ndarray, absent: int, mismatch: int
+) -> str:
+    if mismatch:
+        place = f"CASE WHEN {x} IS NULL THEN {absent} ELSE COALESCE({query.find(x, knots)}, -1) END"
+    else:
+        place = f"FLOOR({query.interpolate(x, knots, places, absent)} + {query.number(NUDGE)})"
+    return query.let(f"CAST({place} AS INT)")
 
 
 def nearest_in_numpy(

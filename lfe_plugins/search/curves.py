@@ -1,0 +1,80 @@
+"""For linear models: one piecewise-linear curve for each pick, all fitted together."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from lfe_plugins.build import Builder, Feature, Source
+from lfe_plugins.logistic import fit_logistic
+from lfe_plugins.search.operands import codes_of
+from lfe_plugins.transformations import Curve
+from lfe_plugins.transformations.base import quantiles, rounded
+
+MAX_KNOTS = 10
+ROWS_PER_KNOT = 30  # Of the rarer side, which keeps a curve too small to memorise a row.
+RIDGE = 0.05
+SMOOTHING = 1.0
+MAX_BACKGROUND = 60
+
+
+def fit_curves(
+    builder: Builder, wanted: list[tuple[Source, int]], columns: list[int]
+) -> list[Feature]:
+    """A curve for each (pick, class), given the others and the columns that the model has."""
+    builder.add(source for source, _ in wanted)
+    curves: dict[tuple[Source, int], Feature] = {}
+    for label in dict.fromkeys(label for _, label in wanted):
+        sources = [source for source, own in wanted if own == label]
+        hits, weights = builder.target.labels == label, builder.target.weights
+        count = int(np.clip(min(hits.sum(), (~hits).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
+        knots = [_knots(builder.values(source), hits, count) for source in sources]
+        bases = [_basis(builder.values(s), k) for s, k in zip(sources, knots)]
+        others = [_background(builder, i, hits) for i in columns[:MAX_BACKGROUND] if i not in sources]
+        penalty = block_diag(*(_roughness(len(k)) for k in knots), np.eye(len(others)))
+        design = np.vstack([*bases, *others]).astype(np.float32).T
+        heights = rounded(fit_logistic(design, hits, weights, penalty)[1:], 4)
+        for source, at, own in zip(
+            sources, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
+        ):
+            settings = {
+                "knots": tuple(at.tolist()),
+                "heights": tuple(own[:-1].tolist()),
+                "missing": float(own[-1]),
+                "label": label,
+            }
+            curves[source, label] = Feature(Curve, (source,), tuple(settings.items()))
+    return [curves[pick] for pick in wanted]
+
+
+def _knots(values: np.ndarray, hits: np.ndarray, count: int) -> np.ndarray:
+    """Quantiles of both sides alike, so that a rare class's range gets its share of knots."""
+    grid = np.linspace(0, 1, 101)
+    both = np.concatenate([quantiles(values[side], grid) for side in (hits, ~hits) if side.any()])
+    shares = (1 - np.cos(np.linspace(0.2, np.pi - 0.2, count))) / 4 + np.linspace(0, 0.5, count)
+    knots = np.unique(quantiles(both, shares))
+    return knots if len(knots) > 1 else np.unique(quantiles(values, [0, 1]))
+
+
+def _basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """(knots + 1, rows): each knot's share in each row, then whether the row is missing."""
+    missing = np.isnan(values)
+    places = np.where(missing, -2, np.interp(values, knots, np.arange(len(knots)))).astype("f4")
+    hats = np.maximum(1 - np.abs(places - np.arange(len(knots), dtype="f4")[:, None]), 0)
+    return np.vstack([hats, missing])
+
+
+def _roughness(knots: int) -> np.ndarray:
+    bends = np.diff(np.eye(knots, knots + 1), 2, axis=0)
+    return SMOOTHING * bends.T @ bends + RIDGE * np.eye(knots + 1)
+
+
+def _background(builder: Builder, column: int, hits: np.ndarray) -> np.ndarray:
+    """A column much as a linear model sees it; one rate stands in for a category's dummies."""
+    values = builder.table.values[column]
+    if builder.table.columns[column].is_categorical:
+        codes = codes_of(values)
+        sizes = np.bincount(codes)
+        values = np.where(sizes < 30, hits.mean(), np.bincount(codes, hits) / sizes)[codes]
+    values = np.where(np.isnan(values), quantiles(values, 0.5), values)
+    return (values - values.mean()) / (values.std() or 1)

@@ -1,0 +1,62 @@
+"""Picking candidates one at a time, updating the residual so that picks do not repeat."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lfe_plugins.build import Source
+from lfe_plugins.search.residual import Residual
+from lfe_plugins.search.scene import Candidate
+
+REFRESH = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    candidate: Candidate
+    gains: np.ndarray  # By task.
+
+    @property
+    def feature(self) -> Source:
+        return self.candidate.feature
+
+    @property
+    def gain(self) -> float:
+        return float(self.gains.clip(0).sum())
+
+
+def choose(
+    residual: Residual, offered: list[Candidate], known: list[Candidate], limit: int, least: float
+) -> list[Choice]:
+    """Up to `limit` of the offered candidates, each gaining at least `least`.
+
+    What the model already has (`known`, and each pick once made) explains the residual for free.
+    """
+    pool = offered + known
+    if not offered:
+        return []
+    bins, tasks = np.array([c.bins for c in pool]), np.array([c.task for c in pool])
+    free = np.arange(len(pool)) >= len(offered)
+    gains, fresh = residual.gains(bins, tasks), np.ones(len(pool), bool)
+    choices: list[Choice] = []
+    for _ in range(4 * limit + len(known)):
+        # Gains mostly shrink as the residual does, so only the leaders need measuring again.
+        while not fresh[best := int(np.argmax(gains * (1 + free)))]:
+            stale = np.argsort(np.where(fresh, np.inf, -gains * (1 + free)))[:REFRESH]
+            gains[stale], fresh[stale] = residual.gains(bins[stale], tasks[stale]), True
+        if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
+            break
+        by_task = residual.absorb(bins[best], tasks[best])
+        if not free[best]:
+            choices.append(Choice(pool[best], by_task))
+        free[best], fresh[:] = True, False
+    return choices
+
+
+def explain(residual: Residual, known: list[Candidate], least: float) -> None:
+    """Take out of the residual what these candidates explain, one after another."""
+    for candidate in known:
+        if residual.gains(candidate.bins[None], np.array([candidate.task]))[0] > least:
+            residual.absorb(candidate.bins, candidate.task)

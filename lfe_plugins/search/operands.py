@@ -1,0 +1,91 @@
+"""The columns, and earlier picks, from which candidates are made."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lfe_plugins.build import Feature, Source, columns_of
+from lfe_plugins.search import kernels
+from lfe_plugins.search.scene import Scene
+from lfe_plugins.transformations import CALENDAR, Band, DaysBetween
+from lfe_plugins.transformations.base import spread
+
+BANDS = 8
+ROWS_PER_LEVEL = 4  # A number that repeats less than this is continuous.
+FEW_LEVELS = 16
+MAX_DATES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    number: Source | None  # What it is in arithmetic.
+    keys: tuple[Source, ...]  # What it is in a lookup.
+    values: np.ndarray
+    codes: np.ndarray  # The keys' combination, numbered from 0.
+    importance: float
+    banded: bool = False  # Its key is a band of a continuous number, which only rates may use.
+
+    @property
+    def is_key(self) -> bool:
+        return bool(self.keys) and not self.banded
+
+    @property
+    def levels(self) -> int:
+        return int(self.codes.max()) + 1
+
+    def spread(self) -> float:
+        return spread(self.values)
+
+
+def column_operands(scene: Scene) -> list[Operand]:
+    operands: list[Operand] = []
+    for i in scene.columns("number", "code", "category"):
+        values, importance = scene.table.values[i], scene.importances[i]
+        codes = codes_of(values)
+        levels = codes.max() + 1
+        if levels == 1:
+            continue
+        if scene.table.columns[i].is_categorical:
+            operands.append(Operand(None, (i,), values, codes, importance))
+        elif levels <= FEW_LEVELS and levels * ROWS_PER_LEVEL <= len(values):
+            operands.append(Operand(i, (i,), values, codes, importance))
+        else:
+            band = Feature(Band, (i,), (("bands", BANDS),))
+            keys = (band,) if scene.allows(Band) else ()
+            bands = codes_of(scene.builder.values(band))
+            operands.append(Operand(i, keys, values, bands, importance, banded=True))
+            # The typical row must have company: one very common value is not enough.
+            if np.mean(np.bincount(codes)[codes] >= ROWS_PER_LEVEL) > 0.7 and (
+                levels * ROWS_PER_LEVEL <= len(values)
+            ):
+                operands.append(Operand(None, (i,), values, codes, importance / 2))
+    return operands
+
+
+def date_features(scene: Scene) -> list[Feature]:
+    dates = scene.columns("datetime")[:MAX_DATES]
+    features = [Feature(part, (i,)) for i in dates for part in CALENDAR]
+    features += [Feature(DaysBetween, (i, j)) for i in dates for j in dates if i < j]
+    return [feature for feature in features if scene.allows(feature.transformation)]
+
+
+def feature_operand(scene: Scene, feature: Feature, as_keys: bool = False) -> Operand:
+    """A feature as a number, or the cross of its keys."""
+    importance = max(scene.importances[i] for i in columns_of(feature))
+    codes = np.zeros(len(scene.table), np.int32)
+    if as_keys:
+        for key in feature.inputs:
+            kernels.cross(codes.copy(), codes_of(scene.builder.values(key)), codes)
+            codes = codes_of(codes)
+        banded = any(getattr(key, "transformation", None) is Band for key in feature.inputs)
+        return Operand(None, feature.inputs, codes.astype(float), codes, importance, banded)
+    values = scene.builder.values(feature)
+    if feature.transformation in CALENDAR:
+        return Operand(feature, (feature,), values, codes_of(values), importance)
+    return Operand(feature, (), values, codes, importance)
+
+
+def codes_of(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1].astype(np.int32)

@@ -1,0 +1,69 @@
+"""The search rows, arranged for the screen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lfe_plugins.build import Builder, Feature
+from lfe_plugins.search import kernels
+from lfe_plugins.search.pace import Pace
+from lfe_plugins.table import Table
+from lfe_plugins.target import Target
+from lfe_plugins.transformations import Transformation
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Rows are in order of block. Here a label-reading candidate learns from other blocks only."""
+
+    builder: Builder
+    order: np.ndarray  # Each row's position among the search rows as they came.
+    blocks: np.ndarray
+    starts: np.ndarray  # Where each block begins, and the last one ends.
+    importances: dict[int, float]  # Of the columns searched, most important first.
+    allowed: frozenset[str]
+    pace: Pace
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: Target,
+        blocks: np.ndarray,
+        importances: dict[int, float],
+        allowed: frozenset[str],
+        pace: Pace,
+    ) -> Scene:
+        # A recipe never lets duplicates learn from each other, so the search must not either.
+        builder = Builder(table, target)
+        marks = builder.values(builder.fingerprint())
+        _, first, inverse = np.unique(marks, return_index=True, return_inverse=True)
+        blocks = blocks[first][inverse]
+        order = np.argsort(blocks, kind="stable")
+        starts = np.append(0, np.cumsum(np.bincount(blocks)))
+        ranked = dict(sorted(importances.items(), key=lambda item: -item[1]))
+        builder = Builder(table.take(order), target.take(order))
+        return cls(builder, order, blocks[order].astype(np.int32), starts, ranked, allowed, pace)
+
+    @property
+    def table(self) -> Table:
+        return self.builder.table
+
+    @property
+    def target(self) -> Target:
+        return self.builder.target
+
+    def columns(self, *kinds: str) -> list[int]:
+        return [i for i in self.importances if self.table.columns[i].kind in kinds]
+
+    def allows(self, transformation: type[Transformation]) -> bool:
+        return transformation.name in self.allowed
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    feature: Feature | int  # A bare column is no new feature, but it can explain the residual.
+    bins: np.ndarray
+    task: int = kernels.ANY_TASK  # A class's rate or score is measured on that class alone.

@@ -1,0 +1,74 @@
+"""Candidates that are few enough to be built without asking the recommender."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins import transformations as t
+from lfe_plugins.build import Feature
+from lfe_plugins.search import kernels
+from lfe_plugins.search.operands import FEW_LEVELS, Operand
+from lfe_plugins.search.residual import Residual
+from lfe_plugins.search.scene import Candidate, Scene
+from lfe_plugins.transformations.keyed import RATE_SMOOTHING
+
+SCORE_COLUMNS = 24
+ROWS_PER_COEFFICIENT = 12  # Of the rarer class: a score this small cannot memorise a row.
+
+
+def bare_columns(operands: list[Operand], residual: Residual) -> list[Candidate]:
+    """The columns as a model already sees them."""
+    candidates = []
+    for operand in operands:
+        if operand.number is not None:
+            candidates.append(Candidate(operand.number, residual.bins(operand.values)))
+        elif operand.levels <= kernels.BINS:
+            candidates.append(Candidate(operand.keys[0], operand.codes.astype(np.uint8)))
+    return candidates
+
+
+def built(scene: Scene, residual: Residual, features: list[Feature]) -> list[Candidate]:
+    scene.builder.add(features)
+    return [Candidate(feature, residual.bins(scene.builder.values(feature))) for feature in features]
+
+
+def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) -> list[Candidate]:
+    """Counts and class rates of single keys with many levels."""
+    candidates = []
+    values = np.empty(len(scene.table), np.float32)
+    for key in (o for o in operands if o.is_key and o.levels > FEW_LEVELS // 2):
+        if scene.allows(t.Count):
+            kernels.build_count(key.codes, key.levels, values)
+            candidates.append(Candidate(Feature(t.Count, key.keys), residual.bins(values)))
+        for task, label in enumerate(residual.labels if scene.allows(t.TargetRate) else []):
+            kernels.build_rate(
+                key.codes, key.levels, residual.hits[task], scene.target.weights, scene.starts,
+                RATE_SMOOTHING, values,
+            )  # fmt: skip
+            feature = Feature(t.TargetRate, key.keys, variant=int(label))
+            candidates.append(Candidate(feature, residual.bins(values), task))
+    return candidates
+
+
+def score_candidates(scene: Scene, residual: Residual) -> list[Candidate]:
+    """Linear scores of the leading numbers as they are, and with the skewed ones as logs."""
+    counts = np.bincount(scene.target.labels)
+    limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
+    columns = scene.columns("number")[:limit]
+    if len(columns) < 2 or not scene.allows(t.LinearScore):
+        return []
+    logs = [
+        Feature(t.Log, (i,)) if scene.allows(t.Log) and _is_skewed(scene.table.values[i]) else i
+        for i in columns
+    ]
+    features = [
+        Feature(t.LinearScore, tuple(inputs), variant=int(label))
+        for inputs in ([columns] if logs == columns else [columns, logs])
+        for label in residual.labels
+    ]
+    return built(scene, residual, features)
+
+
+def _is_skewed(values: np.ndarray) -> bool:
+    least, low, middle, high = t.base.quantiles(values, [0, 0.05, 0.5, 0.95])
+    return bool(least > 0 and high - middle > 1.3 * (middle - low))

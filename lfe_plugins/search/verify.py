@@ -1,0 +1,56 @@
+"""The one keep-or-drop decision, on rows that chose nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins.target import Target
+from lfe_plugins.verdict import Verdict
+
+INTERVAL = 1.645  # Standard errors each side of a 90% interval.
+KEEP = 0.7  # The gain must pass this many standard errors.
+SIGNAL = 2.0  # And the model must beat the class shares by this many, which noise rarely does.
+LEAST_CLUSTERS = 5
+
+
+def row_losses(chances: np.ndarray, target: Target) -> np.ndarray:
+    return -np.log(np.maximum(chances[np.arange(len(target)), target.labels], 1e-4))
+
+
+def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.ndarray) -> Verdict:
+    """Compare two models' chances for the held-out rows."""
+    clusters = np.unique(clusters, return_inverse=True)[1]
+    if clusters.max() + 1 < LEAST_CLUSTERS:  # Too few groups for an interval: use their rows.
+        clusters = np.arange(len(target))
+    old, new = row_losses(before, target), row_losses(after, target)
+    blind = row_losses(np.tile(target.shares(), (len(target), 1)), target)
+    gain, error = _share_removed(old, new, target.weights, clusters)
+    signal, signal_error = _share_removed(blind, new, target.weights, clusters)
+    helped = gain > KEEP * error and signal > SIGNAL * signal_error
+    if not helped:
+        reason = "Nothing helped: the best features found did not hold up, so none was added."
+    elif gain > INTERVAL * error:
+        reason = "The features helped."
+    else:
+        reason = "The features probably helped, though the interval includes no gain."
+    return Verdict(
+        bool(helped),
+        reason,
+        rows=len(target),
+        loss_before=float(np.average(old, weights=target.weights)),
+        loss_after=float(np.average(new, weights=target.weights)),
+        gain=gain,
+        low=gain - INTERVAL * error,
+        high=min(gain + INTERVAL * error, 1.0),
+    )
+
+
+def _share_removed(
+    old: np.ndarray, new: np.ndarray, weights: np.ndarray, clusters: np.ndarray
+) -> tuple[float, float]:
+    """The share of the old loss that is gone, and its standard error by the delta method."""
+    total = max(weights @ old, 1e-12)
+    left = weights @ new / total
+    deviations = np.bincount(clusters, weights * (new - left * old))
+    variance = deviations @ deviations * len(deviations) / max(len(deviations) - 1, 1)
+    return float(1 - left), float(np.sqrt(variance) / total)
