@@ -1,0 +1,69 @@
+# Needs only Python 3.11 or newer and make. Environments are built on first use, then reused.
+PYTHON ?= python3
+# auto-sklearn needs Python 3.9: pyenv's if there is one, or else uv finds or downloads it.
+PYENV_ROOT ?= $(HOME)/.pyenv
+PYTHON39 ?= $(or $(firstword $(wildcard $(PYENV_ROOT)/versions/3.9.*/bin/python)),3.9)
+
+UV := .venv/bin/uv
+INSTALL := $(UV) pip install --quiet
+PINS := tests/constraints
+# The core's quick tests, which also run on auto-sklearn's old libraries.
+OLD_STACK_TESTS := tests/test_lightgbm_adapter.py
+
+.PHONY: demo test test-core test-featuretools test-autosklearn environments lint
+
+demo: .venv/.has-demo
+	.venv/bin/python examples/demo.py
+
+test: test-core test-featuretools test-autosklearn
+
+environments: .venv/.has-tests .venv-featuretools/.ready .venv-autosklearn/.ready
+
+lint: .venv/.has-tools
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+test-core: .venv/.has-tests
+	.venv/bin/pytest
+
+test-featuretools: .venv-featuretools/.ready
+	.venv-featuretools/bin/pytest tests/featuretools tests/test_docs.py
+
+test-autosklearn: .venv-autosklearn/.ready
+	@if [ -e $< ]; then \
+		set -x; .venv-autosklearn/bin/pytest tests/autosklearn tests/test_docs.py $(OLD_STACK_TESTS); \
+	else \
+		echo "SKIPPED: the auto-sklearn tests, for want of Python 3.9."; \
+	fi
+
+$(UV):
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint $(PINS)/newest.txt uv
+
+.venv/.has-demo: pyproject.toml $(PINS)/newest.txt | $(UV)
+	$(INSTALL) -p .venv -c $(PINS)/newest.txt -e ".[demo]"
+	@touch $@
+
+.venv/.has-tools: pyproject.toml $(PINS)/newest.txt | $(UV)
+	$(INSTALL) -p .venv -c $(PINS)/newest.txt -e ".[benchmark,dask,demo,dev,test]"
+	@touch $@
+
+# Through pip, which honours a local source of CPU builds where one is configured.
+.venv/.has-tests: .venv/.has-tools
+	.venv/bin/python -m pip install --quiet torch==2.13.0
+	@touch $@
+
+.venv-featuretools/.ready: pyproject.toml $(PINS)/featuretools.txt | $(UV)
+	test -x $(@D)/bin/python || $(UV) venv --quiet --python .venv/bin/python $(@D)
+	$(INSTALL) -p $(@D) -c $(PINS)/featuretools.txt -e ".[featuretools,test]"
+	@touch $@
+
+.venv-autosklearn/.ready: pyproject.toml $(PINS)/autosklearn.txt | $(UV)
+	@if [ -x $(@D)/bin/python ] || $(UV) venv --quiet --python "$(PYTHON39)" $(@D); then \
+		set -x; $(INSTALL) -p $(@D) -c $(PINS)/autosklearn.txt -e ".[autosklearn,test]" && touch $@; \
+	else \
+		echo "No Python 3.9 was found or could be installed, and auto-sklearn needs it."; \
+		echo "Install one, then run: make test PYTHON39=/path/to/python3.9"; \
+		test -z "$(CI)"; \
+	fi
