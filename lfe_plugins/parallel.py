@@ -14,6 +14,7 @@ import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from lfe_plugins import __version__
 from lfe_plugins.errors import InputError, LFEError
 from lfe_plugins.files import atomic_path
 
@@ -26,6 +27,28 @@ class Failure:
     """Stands in for the result of a job that raised. It is not cached, so a rerun tries again."""
 
     message: str
+
+
+@dataclass(frozen=True)
+class Runner:
+    """`cached_map`'s settings, for work that has several stages."""
+
+    cache: str | os.PathLike | None = None
+    n_jobs: int | None = 1
+    scheduler: str | None = None
+    progress: bool = False
+
+    def map(
+        self, function: Callable[..., Any], jobs: Mapping[Key, tuple], title: str
+    ) -> dict[Key, Any]:
+        return cached_map(
+            function,
+            jobs,
+            cache=self.cache,
+            n_jobs=self.n_jobs,
+            scheduler=self.scheduler,
+            progress=title if self.progress else None,
+        )
 
 
 def cached_map(
@@ -103,7 +126,7 @@ def _cache_path(
 ) -> Path | None:
     if cache is None:
         return None
-    digest = joblib.hash((function.__module__, function.__qualname__, arguments))
+    digest = joblib.hash((__version__, function.__module__, function.__qualname__, arguments))
     return Path(cache) / f"{function.__name__.strip('_')}-{digest}.pkl"
 
 

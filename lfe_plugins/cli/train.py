@@ -1,0 +1,159 @@
+"""`lfe train`: learn a recommender from your own tables."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lfe_plugins.cli import printable
+from lfe_plugins.errors import InputError
+
+if TYPE_CHECKING:
+    from lfe_plugins.parallel import Runner
+    from lfe_plugins.training.corpus import Source
+
+HELP = "train a recommender on a folder of tables or on OpenML data sets"
+MODELS = ("lightgbm", "random_forest", "linear")
+_LIMITS = ("rows", "classes", "columns", "pairs")
+_PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit in _LIMITS))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("tables").add_argument
+    add("folder", nargs="?", help="CSV or Parquet tables, with an optional manifest.csv")
+    add("--openml", nargs="+", type=count, default=[], metavar="ID", help="data sets to fetch")
+    add("--target", default="target", help="the folder's label column (default: %(default)s)")
+    add("--split", default="train", help="of manifest.csv, if it has any (default: %(default)s)")
+
+    add = parser.add_argument_group("weights").add_argument
+    add("-o", "--output", type=Path, required=True, help="an .npz file, or a folder to put one in")
+    add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
+    add("--model", choices=MODELS, default=MODELS[0], help="(default: %(default)s)")
+    add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
+    add("--epochs", type=count, help="passes over the samples (default: 20; 12 for paper)")
+    add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
+
+    add = parser.add_argument_group("labels for --strategy paper").add_argument
+    add("--theta", type=float, help="the rise in F1 that counts as useful (default: 0.01)")
+    add("--classifier", metavar="CLASS", help="label with this one, such as sklearn.svm.SVC")
+    add("--parameters", type=json.loads, metavar="JSON", help="the classifier's parameters")
+    for limit, default in zip(_LIMITS, (500, 5, 50, 60)):
+        add(f"--max-{limit}", type=count, metavar="N", help=f"from a table (default: {default})")
+    add_running_arguments(parser)
+
+
+def add_running_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("running").add_argument
+    add("--cache", type=Path, default="lfe-cache", help="finished jobs (default: %(default)s)")
+    add("--jobs", type=int, default=-1, help="processes (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
+    add("--seed", type=_seed, default=0, help="(default: %(default)s)")
+    add("--quiet", action="store_true", help="show no progress")
+
+
+def run(args: argparse.Namespace) -> None:
+    from lfe_plugins.recommender import weights_name
+
+    _check(args)
+    sources = _sources(args)
+    weights, summary, levels = (_paper if args.strategy == "paper" else _verified)(args, sources)
+    path = args.output
+    if path.suffix != ".npz":
+        path /= weights_name(args.strategy, args.model)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    weights.save(path, levels)
+    facts = weights.provenance
+    print(f"Learnt from {len(facts['tables'])} tables in {facts['families']} families.")
+    print(f"{summary}\nWrote {path}")
+
+
+def runner_of(args: argparse.Namespace) -> Runner:
+    from lfe_plugins.parallel import Runner
+
+    return Runner(args.cache, args.jobs, args.scheduler, progress=not args.quiet)
+
+
+def report_skipped(skipped: Mapping[str, str]) -> None:
+    for name, why in skipped.items():
+        print(printable(f"Skipped {name}: {why}"), file=sys.stderr)
+
+
+def count(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    return 0 if text == "0" else count(text)
+
+
+def _verified(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:
+    from lfe_plugins.training import ranker
+    from lfe_plugins.training.screen_labels import SKETCH
+
+    settings, runner = _fit_settings(args, SKETCH), runner_of(args)
+    history = ranker.label_tables(sources, args.model, runner, args.seed)
+    report_skipped(history.skipped)
+    weights = ranker.fit_weights(history, runner, **settings)
+    return weights, ranker.describe(weights), None
+
+
+def _paper(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:
+    from lfe_plugins.paper import SKETCH
+    from lfe_plugins.training import classifiers
+    from lfe_plugins.training.paper_labels import Limits
+
+    settings, runner = _fit_settings(args, SKETCH), runner_of(args)
+    limits = Limits(**_given(**{limit: getattr(args, f"max_{limit}") for limit in _LIMITS}))
+    model = _classifier(args.classifier, args.parameters) if args.classifier else args.model
+    history = classifiers.label_tables(sources, model, runner, args.seed, limits)
+    report_skipped(history.skipped)
+    weights = classifiers.fit_weights(history, runner, **settings, **_given(theta=args.theta))
+    return weights, classifiers.describe(weights), classifiers.QUANTISATION_LEVELS
+
+
+def _check(args: argparse.Namespace) -> None:
+    if args.folder is None and not args.openml:
+        raise InputError("Give a folder of tables, or OpenML ids with --openml.")
+    given = [name for name in _PAPER_ONLY if getattr(args, name) is not None]
+    if given and args.strategy != "paper":
+        raise InputError(f"--{given[0].replace('_', '-')} needs --strategy paper.")
+    if args.parameters is not None and not args.classifier:
+        raise InputError("--parameters needs --classifier.")
+    if args.theta is not None and not 0 <= args.theta < 1:
+        raise InputError(f"--theta is a rise in F1, from 0 to below 1, not {args.theta}.")
+    if args.folds < 0 or args.folds == 1:
+        raise InputError("--folds must be 2 or more, or 0 to skip validation.")
+
+
+def _sources(args: argparse.Namespace) -> list[Source]:
+    from lfe_plugins.training.corpus import list_tables, openml_tables
+
+    local = list_tables(args.folder, split=args.split, target=args.target) if args.folder else []
+    return [*local, *openml_tables(args.openml)]
+
+
+def _fit_settings(args: argparse.Namespace, sketch: str) -> dict[str, Any]:
+    from lfe_plugins.recommender import load_weights
+
+    path = None if args.start == "shipped" else args.start
+    start = load_weights(args.strategy, args.model, path, sketch=sketch) if args.start else None
+    return _given(start=start, folds=args.folds, epochs=args.epochs)
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _classifier(name: str, parameters: Any) -> Any:
+    from pkgutil import resolve_name
+
+    try:
+        return resolve_name(name)(**(parameters or {}))
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot make the classifier {name}: {error}") from error
