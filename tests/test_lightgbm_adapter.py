@@ -1,0 +1,210 @@
+import pickle
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+
+from lfe_plugins import LFEError, LFETransformer
+from lfe_plugins.adapters.lightgbm import LFELGBMClassifier
+
+QUICK = {"n_estimators": 20, "n_jobs": 1, "verbose": -1}
+
+
+def loans(rows, seed):
+    """The label is a ratio, which trees on the raw columns can only approach."""
+    random = np.random.default_rng(seed)
+    income = random.lognormal(10, 1.5, rows)
+    debt = income * random.lognormal(0, 0.1, rows)
+    region = pd.Categorical(random.choice(["north", "south", "west"], rows))
+    age = random.uniform(18, 80, rows)
+    X = pd.DataFrame({"income": income, "debt": debt, "region": region, "age": age})
+    return X, np.where(debt > income, "late", "paid")
+
+
+X, y = loans(900, 0)
+X_test, y_test = loans(400, 1)
+NUMBERS = ["income", "debt", "age"]
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return LFELGBMClassifier(**QUICK).fit(X, y)
+
+
+def formulas(model):
+    return [output.formula for output in model.recipe_.outputs]
+
+
+@pytest.mark.parametrize("strategy", ["verified", "paper"])
+def test_equals_lightgbm_on_the_transformers_output(strategy):
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
+    settings = {"strategy": strategy, "threshold": 0.0 if strategy == "paper" else None}
+    model = LFELGBMClassifier(**settings, num_leaves=7, **QUICK).fit(X, y, weights)
+    lfe = LFETransformer(model="lightgbm", **settings).fit(X, y, sample_weight=weights)
+    plain = lightgbm.LGBMClassifier(num_leaves=7, **QUICK).fit(lfe.transform(X), y, weights)
+    assert model.recipe_.names
+    widened = lfe.transform(X_test)
+    np.testing.assert_array_equal(model.predict_proba(X_test), plain.predict_proba(widened))
+    np.testing.assert_array_equal(model.predict(X_test), plain.predict(widened))
+    assert model.booster_.params == plain.booster_.params
+
+
+def test_beats_plain_lightgbm(fitted):
+    plain = lightgbm.LGBMClassifier(**QUICK).fit(X, y)
+    assert fitted.verdict_.helped
+    assert fitted.score(X_test, y_test) > 0.97 > plain.score(X_test, y_test)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"eval_set": [(X_test, y_test)]},
+        {"eval_set": (X_test, y_test)},
+        {"eval_X": X_test, "eval_y": y_test},
+        {"eval_X": (X_test,), "eval_y": (y_test,)},
+    ],
+)
+@pytest.mark.filterwarnings("error:.*eval_set")
+def test_validation_sets_are_transformed(given):
+    model = LFELGBMClassifier(**QUICK).fit(X, y, **given, eval_metric="error", eval_names=["new"])
+    error = model.evals_result_["new"]["binary_error"][-1]
+    assert error == pytest.approx(1 - model.score(X_test, y_test))
+    assert error < 0.03
+
+
+def test_validation_labels_stop_the_boosting_but_never_reach_the_search(fitted):
+    flipped = np.where(y_test == "late", "paid", "late")
+    stop = lightgbm.early_stopping(3, verbose=False)
+    model = LFELGBMClassifier(**QUICK)
+    model.fit(X, y, eval_set=[(X, y), (X_test, flipped)], callbacks=[stop])
+    assert model.best_iteration_ == 1
+    assert list(model.evals_result_) == ["training", "valid_1"]
+    pd.testing.assert_frame_equal(model.add_features(X_test), fitted.add_features(X_test))
+
+
+def test_contributions_and_importances_follow_the_names(fitted):
+    assert fitted.feature_name_ == [*X.columns, *fitted.recipe_.names]
+    assert (fitted.n_features_in_, list(fitted.feature_names_in_)) == (4, list(X.columns))
+    contributions = fitted.predict(X_test, pred_contrib=True)
+    assert contributions.shape == (len(X_test), len(fitted.feature_name_) + 1)
+    np.testing.assert_allclose(contributions.sum(axis=1), fitted.decision_function(X_test))
+    by_gain = pickle.loads(pickle.dumps(fitted)).set_params(importance_type="gain")
+    best = by_gain.importances_.index[0]
+    assert best in formulas(fitted) and "debt" in best and "income" in best
+    assert by_gain.importances_.iloc[0] == by_gain.feature_importances_.max()
+
+
+def test_categories_stay_native_and_match_by_value():
+    shops = np.random.default_rng(0).integers(10, size=len(X))
+    table = X.assign(region=pd.Categorical([f"shop {i}" for i in shops]))
+    model = LFELGBMClassifier(max_features=0, min_data_per_group=5, **QUICK).fit(table, shops % 2)
+    root = model.booster_.dump_model()["tree_info"][0]["tree_structure"]
+    assert (root["split_feature"], root["decision_type"]) == (2, "==")
+    few = table[:3].assign(region=table["region"][:3].cat.remove_unused_categories())
+    np.testing.assert_array_equal(model.predict(few), shops[:3] % 2)
+
+
+@pytest.mark.parametrize("declared", [[2], ["region"]])
+def test_array_with_names_and_declared_categories(declared):
+    array, test = (t.assign(region=t["region"].cat.codes).to_numpy(float) for t in (X, X_test))
+    model = LFELGBMClassifier(**QUICK)
+    model.fit(array, y, feature_name=list(X.columns), categorical_feature=declared)
+    assert [column.is_categorical for column in model.recipe_.columns] == [0, 0, 1, 0]
+    assert model.booster_.dump_model()["feature_infos"]["region"]["values"]
+    assert any("debt" in formula for formula in formulas(model))
+    assert model.score(test, y_test) > 0.97
+    assert not hasattr(model, "feature_names_in_")
+
+
+def test_columns_match_by_name(fitted):
+    shuffled = X_test[X_test.columns[::-1]].assign(id=1)
+    np.testing.assert_array_equal(fitted.predict_proba(shuffled), fitted.predict_proba(X_test))
+    with pytest.raises(LFEError, match="age"):
+        fitted.predict(X_test.drop(columns="age"))
+
+
+def test_polars_gives_the_same_model(fitted):
+    polars = pytest.importorskip("polars")
+    model = LFELGBMClassifier(**QUICK).fit(polars.from_pandas(X), y)
+    assert formulas(model) == formulas(fitted)
+    np.testing.assert_allclose(
+        model.predict_proba(polars.from_pandas(X_test)), fitted.predict_proba(X_test)
+    )
+
+
+def test_three_classes_with_class_weights_and_groups():
+    labels = np.digitize(X["debt"] / X["income"], [0.95, 1.05]) + 1
+    groups = np.arange(len(X)) // 3
+    model = LFELGBMClassifier(class_weight={1: 1, 2: 1, 3: 4}, **QUICK)
+    model.fit(X, labels, groups=groups)
+    lfe = LFETransformer().fit(X, labels, groups, np.where(labels == 3, 4, 1))
+    assert model.verdict_.loss_before == pytest.approx(lfe.verdict_.loss_before)
+    assert model.predict_proba(X_test).shape == (len(X_test), 3)
+    assert list(model.classes_) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("constraint", [{"monotone_constraints": [0, 0, 1]}, {"mc": "0,0,1"}])
+def test_features_cannot_get_round_a_monotone_constraint(constraint):
+    labels = (y == "late") ^ (X["age"] > 70)
+    model = LFELGBMClassifier(**constraint, **QUICK).fit(X[NUMBERS], labels)
+    assert formulas(model)
+    chances = [model.decision_function(X_test[NUMBERS].assign(age=a)) for a in range(20, 85, 5)]
+    assert (np.diff(chances, axis=0) >= 0).all()
+
+
+def test_interaction_constraints_leave_no_room_for_features():
+    model = LFELGBMClassifier(interaction_constraints=[[0], [1], [2]], **QUICK).fit(X[NUMBERS], y)
+    assert model.feature_name_ == NUMBERS
+
+
+def test_bins_by_feature_cover_the_new_columns():
+    model = LFELGBMClassifier(max_bin_by_feature=[4, 4, 4], **QUICK).fit(X[NUMBERS], y)
+    assert model.score(X_test[NUMBERS], y_test) > 0.97
+
+
+def test_continued_training_reuses_the_features(fitted):
+    more = LFELGBMClassifier(**QUICK).fit(X_test, y_test, init_model=fitted)
+    assert more.booster_.current_iteration() == 40
+    np.testing.assert_allclose(more.predict_proba(X, num_iteration=20), fitted.predict_proba(X))
+
+
+def test_pickle_and_clone(fitted):
+    restored = pickle.loads(pickle.dumps(fitted))
+    np.testing.assert_array_equal(restored.predict_proba(X_test), fitted.predict_proba(X_test))
+    params = clone(LFELGBMClassifier(strategy="paper", num_leaves=5, max_bin=63)).get_params()
+    assert (params["strategy"], params["num_leaves"], params["max_bin"]) == ("paper", 5, 63)
+    assert set(lightgbm.LGBMClassifier().get_params()) < set(params)
+
+
+def test_grid_search_tunes_both_kinds_of_parameter():
+    grid = {"max_features": [0, 3], "num_leaves": [4]}
+    best = GridSearchCV(LFELGBMClassifier(**QUICK), grid, cv=2).fit(X, y).best_estimator_
+    assert 1 <= len(best.recipe_.names) <= 3
+    assert best.booster_.params["num_leaves"] == 4
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "message"),
+    [
+        ({"strategy": "fast"}, {}, "strategy must be one of"),
+        ({"monotone_constraints": [1]}, {}, "1 entries, but X has 4"),
+        ({}, {"feature_name": ["a"]}, "1 names for 4"),
+        ({}, {"eval_X": X_test}, "both eval_X and eval_y"),
+        ({}, {"eval_X": (X, X), "eval_y": (y,)}, "2 tables"),
+        ({}, {"init_model": "model.txt"}, "must be a fitted LFELGBMClassifier"),
+        ({}, {"X": sparse.eye(len(y)).tocsr()}, "(?i)sparse"),
+    ],
+)
+def test_bad_arguments_name_their_cause(settings, arguments, message):
+    with pytest.raises(LFEError, match=message):
+        LFELGBMClassifier(**settings, **QUICK).fit(**{"X": X, "y": y, **arguments})
+
+
+def test_unfitted():
+    with pytest.raises(NotFittedError):
+        LFELGBMClassifier().predict(X)
