@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lfe_plugins.errors import InputError
+from lfe_plugins.errors import InputError, InputTypeError
+from lfe_plugins.table.scalars import text_of
 
 MAX_CLASSES = 1_000
+FEW_CLASSES = 50  # Up to this many are believed, however few rows each has.
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,7 @@ class Target:
         if len(self) <= size:
             return np.arange(len(self)), self
         counts = np.bincount(self.labels, minlength=len(self.classes))
-        reserved = np.minimum(counts, size // (4 * len(counts)))
-        spare = counts - reserved
-        kept = reserved + (spare * (size - reserved.sum())) // spare.sum()
+        kept = class_quotas(counts, size)
         random = np.random.default_rng(seed)
         by_class = np.split(np.argsort(self.labels, kind="stable"), np.cumsum(counts)[:-1])
         rows = np.sort(
@@ -48,51 +50,94 @@ class Target:
         return rows, Target(self.labels[rows], self.classes, weights / weights.mean())
 
 
-def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
-    import pandas as pd
+def class_quotas(counts: np.ndarray, size: int) -> np.ndarray:
+    """How many rows of each class a sample keeps. A quarter of it is reserved in equal parts."""
+    if counts.sum() <= size:
+        return counts
+    reserved = np.minimum(counts, size // (4 * len(counts)))
+    spare = counts - reserved
+    return reserved + (spare * (size - reserved.sum())) // spare.sum()
 
+
+def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
+    require_labels(y)
+    labels, classes = factorize_labels(per_row(y, n_rows, "y"))
+    if len(classes) > max(n_rows / 2, FEW_CLASSES):
+        raise InputError(
+            f"y has {len(classes):,} different values in {n_rows:,} rows, so it looks continuous, "
+            "or like an ID. Features are learnt for classification: cut it into classes first."
+        )
+    weights = row_weights(sample_weight, n_rows)
+    if np.count_nonzero(np.bincount(labels, weights)) < 2:
+        among = "" if sample_weight is None else " among the rows of non-zero weight"
+        raise InputError(f"y has only 1 class{among}; at least two classes are needed.")
+    return Target(labels, tuple(map(text_of, classes)), weights)
+
+
+def require_labels(y: Any) -> None:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    cells = per_row(y, n_rows, "y")
-    if pd.isna(cells).any():
+
+
+def factorize_labels(cells: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Each row's position among the sorted classes, and those classes."""
+    try:
+        labels, classes = pd.factorize(cells, sort=True)
+    except TypeError as error:
+        raise InputTypeError(
+            f"Unknown label type: y must hold one number or text a row ({error})."
+        ) from error
+    if (labels < 0).any():
         raise InputError(
-            f"y has {pd.isna(cells).sum()} missing labels (NaN or None). Drop those rows."
+            f"y has missing labels (NaN or None) in {(labels < 0).sum():,} rows. Drop those rows."
         )
-    labels, classes = pd.factorize(cells, sort=True)
-    if any(isinstance(c, (float, np.floating)) and not float(c).is_integer() for c in classes):
+    fractional = (float, np.floating, Decimal)
+    if any(isinstance(c, fractional) and not float(c).is_integer() for c in classes):
         raise InputError(
             "Unknown label type: y is continuous (it holds fractions or infinity), but features "
             "are learnt for classification. Cut it into classes first."
         )
-    if len(classes) > MAX_CLASSES:
+    check_class_count(len(classes))
+    return labels, list(classes)
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
         raise InputError(
-            f"y has {len(classes):,} classes and the limit is {MAX_CLASSES:,}. "
-            "If it is a quantity, cut it into classes first."
+            f"y has at least {count:,} classes and the limit is {MAX_CLASSES:,}. "
+            "If it is continuous, cut it into classes first."
         )
-    weights = _weights(sample_weight, n_rows)
-    if np.count_nonzero(np.bincount(labels, weights)) < 2:
-        among = "" if sample_weight is None else " among the rows of non-zero weight"
-        raise InputError(f"y has only 1 class{among}; at least two classes are needed.")
-    return Target(labels, tuple(map(str, classes)), weights)
 
 
 def per_row(cells: Any, n_rows: int, name: str) -> np.ndarray:
     """`cells` as an array with one entry for each row of X."""
-    array = np.asarray(cells)
+    array = one_column(cells, name)
+    check_length(len(array), n_rows, name)
+    return array
+
+
+def one_column(cells: Any, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(cells)
+    except ValueError as error:
+        raise InputError(f"{name} should be a 1d array, with one value a row: {error}") from error
     if array.dtype.kind in "US" and not isinstance(cells, np.ndarray):
         array = np.asarray(cells, dtype=object)  # Or a NaN among strings would become "nan".
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(f"{name} should be a 1d array, but its shape is {array.shape}.")
-    if len(array) != n_rows:
-        raise InputError(
-            f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(array)} rows."
-        )
     return array
 
 
-def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def check_length(length: int, n_rows: int, name: str) -> None:
+    if length != n_rows:
+        raise InputError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows} and {length} rows."
+        )
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     cells = per_row(sample_weight, n_rows, "sample_weight")

@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from lfe_plugins import options
 from lfe_plugins.build import build_recipe
 from lfe_plugins.errors import InputError, LFEError
+from lfe_plugins.partitioned import draw_sample, is_partitioned
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Target, to_target
@@ -95,6 +96,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         options.one_of("strategy", self.strategy, options.STRATEGIES)
         seconds = options.seconds_allowed(self.time_budget)
         pace = Pace(seconds, options.thread_count(self.n_jobs), self.verbose)
+        if is_partitioned(X):
+            seed = options.seed_of(self.random_state)
+            X, y, groups, sample_weight = draw_sample(X, y, groups, sample_weight, self.cv, seed)
         table = to_table(X)
         target = to_target(y, len(table), sample_weight)
         with pace, ThreadpoolController().limit(limits=1, user_api="blas"):
@@ -110,7 +114,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """X's original columns, unchanged and in fit's order, then the new ones."""
-        return self._fitted_recipe().transform(X)
+        return self._fitted_recipe().transform(X, self.n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         recipe = self._fitted_recipe()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,14 @@ import numpy as np
 
 from lfe_plugins.errors import RecipeError
 from lfe_plugins.files import atomic_path
-from lfe_plugins.table import Column, append_columns, read_columns
+from lfe_plugins.options import thread_count
+from lfe_plugins.partitioned import is_partitioned, transform_lazily
+from lfe_plugins.table import Column, Gate
 from lfe_plugins.transformations import Transformation
+
+# Long tables are computed in chunks, which bounds memory and keeps the work in cache.
+CHUNK_CELLS = 2**22
+CHUNK_ROWS = (1_024, 16_384)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,23 +69,62 @@ class Recipe:
         slots = {slot for step in self.steps for slot in step.inputs}
         return sorted(slot for slot in slots if slot < len(self.columns))
 
-    def transform(self, X: Any) -> Any:
-        """X's original columns, then the new ones."""
-        new = self.compute(*read_columns(X, self.columns, self.named, self.used_columns))
-        return append_columns(X, self.columns, self.named, self.names, new)
+    def transform(self, X: Any, n_jobs: int | None = None) -> Any:
+        """X's original columns, then the new ones, as the same kind of table.
 
-    def compute(self, values: Mapping[int, np.ndarray], n_rows: int) -> np.ndarray:
+        A dict is one row. A Dask DataFrame is transformed lazily.
+        """
+        if is_partitioned(X):
+            return transform_lazily(self, X)
+        frame, order = self._gate.open(X)
+        new = self.compute(self._gate.read(frame, order), frame.shape[0], n_jobs)
+        return self._gate.append(frame, order, self.names, new)
+
+    def features(self, X: Any, n_jobs: int | None = None) -> np.ndarray:
+        """Only the new columns, as a (rows, outputs) array."""
+        frame, order = self._gate.open(X)
+        return self.compute(self._gate.read(frame, order), frame.shape[0], n_jobs)
+
+    def compute(
+        self, values: Mapping[int, Any], n_rows: int, n_jobs: int | None = None
+    ) -> np.ndarray:
         """The new columns, (rows, outputs), from the used columns' values."""
-        slots, free = dict(values), len(self.columns)
+        new = np.empty((len(self.outputs), n_rows))
+        size = self._chunk_rows
+        chunks = [slice(start, start + size) for start in range(0, n_rows, size)]
+        threads = min(thread_count(n_jobs), len(chunks)) if len(chunks) > 1 else 1
+        if threads == 1:
+            for rows in chunks:
+                self._compute_chunk(values, new, rows)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(partial(self._compute_chunk, values, new), chunks))
+        return new.T
+
+    def _compute_chunk(self, values: Mapping[int, Any], new: np.ndarray, rows: slice) -> None:
+        slots, free = {i: values[i][rows] for i in self.used_columns}, len(self.columns)
         for step in self.steps:
             for result in step.transformation.evaluate([slots[i] for i in step.inputs]):
                 slots[free], free = result, free + 1
-        new = np.empty((n_rows, len(self.outputs)), order="F")
-        for column, output in zip(new.T, self.outputs):
+        for column, output in zip(new[:, rows], self.outputs):
             column[:] = slots[output.slot]
             if output.fill is not None:
                 column[np.isnan(column)] = output.fill
-        return new
+
+    @cached_property
+    def _chunk_rows(self) -> int:
+        slots = len(self.used_columns) + sum(step.transformation.width for step in self.steps)
+        return int(np.clip(CHUNK_CELLS // max(slots, 1), *CHUNK_ROWS))
+
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self.columns, self.named, self.used_columns)
+
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """One query for "duckdb" or "postgres": all of the table's columns, then the new ones."""
+        from lfe_plugins.recipe.sql import to_sql
+
+        return to_sql(self, table, dialect)
 
     def to_json(self) -> str:
         from lfe_plugins.recipe.codec import encode

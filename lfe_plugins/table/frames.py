@@ -1,78 +1,216 @@
-"""Reading columns from pandas frames and arrays, and appending new ones."""
+"""Each kind of table that users pass, behind one small interface."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lfe_plugins.errors import InputError
-from lfe_plugins.table.model import UNSEEN, Column, Table, in_range
+from lfe_plugins.errors import InputError, InputTypeError
+from lfe_plugins.table.cells import Cells, from_arrow
+from lfe_plugins.table.reader import FEW
 
 
-def to_table(X: Any) -> Table:
-    """Decide each column's kind, and read it."""
-    frame = _frame(X)
-    columns = tuple(_describe(str(name), cells) for name, cells in frame.items())
-    values = tuple(_read(frame.iloc[:, i], column) for i, column in enumerate(columns))
-    return Table(columns, values, named=frame is X)
+class Frame:
+    names: list[str] | None = None
+    shape: tuple[int, int]
+
+    def cells(self, position: int) -> Cells:
+        raise NotImplementedError
+
+    def holds_numbers(self, position: int) -> bool:
+        """Whether the column's type alone shows it, so that it need not be read to be checked."""
+        return False
+
+    def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
+        """The columns in `order`, untouched, then the new ones, as the user's kind of table."""
+        raise NotImplementedError
 
 
-def read_columns(
-    X: Any, columns: Sequence[Column], named: bool, wanted: Collection[int]
-) -> tuple[dict[int, np.ndarray], int]:
-    """Read the wanted columns as they were read at fit. Also return the number of rows."""
-    frame = _arranged(X, columns, named)
-    return {i: _read(frame.iloc[:, i], columns[i]) for i in wanted}, len(frame)
+class PandasFrame(Frame):
+    def __init__(self, frame: pd.DataFrame, row_by_row: bool) -> None:
+        self._frame, self.shape = frame, frame.shape
+        self.names: list[str] = unique_names(frame.columns.tolist())
+        # One conversion of a few rows costs less than taking out the columns one by one.
+        self._objects = frame.to_numpy(object) if row_by_row and len(frame) <= FEW else None
+
+    def cells(self, position: int) -> Cells:
+        if self._objects is not None:
+            return self._objects[:, position]
+        column = self._frame.iloc[:, position]
+        if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind != "U":
+            return from_arrow(column.array.__arrow_array__())
+        return column
+
+    def holds_numbers(self, position: int) -> bool:
+        return self._objects is None and self._dtypes[position].kind in "biuf"
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return self._frame.dtypes.tolist()
+
+    def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
+        frame = self._frame
+        if list(order) != list(range(self.shape[1])):
+            frame = frame.iloc[:, list(order)]
+        added = pd.DataFrame(new, index=frame.index, copy=False)
+        result = pd.concat([frame, added], axis=1, ignore_index=True)
+        # All as text: scikit-learn refuses a frame that mixes integer names with ours.
+        result.columns = _labels((*(self.names[i] for i in order), *names)).view()
+        result.attrs = frame.attrs
+        return result
 
 
-def append_columns(
-    X: Any, columns: Sequence[Column], named: bool, names: Sequence[str], new: np.ndarray
-) -> Any:
-    """Return X's fitted columns, untouched and in fit's order, followed by the new ones."""
-    if not isinstance(X, pd.DataFrame):
-        return np.hstack([np.asarray(X), new])
-    added = pd.DataFrame(new, index=X.index, columns=list(names))
-    return pd.concat([_arranged(X, columns, named), added], axis=1)
+class NarwhalsFrame(Frame):
+    """polars, Arrow and whatever else narwhals supports."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self.shape = frame, frame.shape
+        self.names: list[str] = unique_names(frame.columns)
+
+    def cells(self, position: int) -> Cells:
+        import narwhals as nw
+
+        column = self._frame.get_column(self.names[position])
+        dtype = column.dtype
+        if dtype.is_float() or (dtype.is_integer() and not column.null_count()):
+            return column.to_numpy()
+        if dtype == nw.Object:
+            return column.to_numpy()
+        return from_arrow(column.to_arrow())
+
+    def holds_numbers(self, position: int) -> bool:
+        return self._dtypes[position].is_numeric()
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self._frame.schema.values())
+
+    def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
+        import narwhals as nw
+
+        frame = self._frame[:, list(order)]
+        if not names:
+            return frame.to_native()
+        added = nw.from_arrow(arrow_table(names, new), backend=frame.implementation)
+        return nw.concat([frame, added], how="horizontal").to_native()
 
 
-def _frame(X: Any) -> pd.DataFrame:
-    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X)).add_prefix("x")
+class ArrayFrame(Frame):
+    def __init__(self, array: np.ndarray) -> None:
+        self._array, self.shape = array, (array.shape[0], array.shape[1])
+
+    def cells(self, position: int) -> Cells:
+        return self._array[:, position]
+
+    def holds_numbers(self, position: int) -> bool:
+        return self._array.dtype.kind in "biuf"
+
+    def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
+        array, width = self._array, self.shape[1]
+        if array.dtype.kind in "mM":
+            array = pd.DataFrame(array).to_numpy(object)
+        dtype = np.promote_types(array.dtype, float) if self.holds_numbers(0) else object
+        result = np.empty(
+            (len(array), width + len(names)), dtype, "F" if np.isfortran(array) else "C"
+        )
+        result[:, :width], result[:, width:] = array, new
+        return result
 
 
-def _arranged(X: Any, columns: Sequence[Column], named: bool) -> pd.DataFrame:
-    frame = _frame(X)
-    if not (named and frame is X):
-        return frame
-    labels = {str(label): label for label in frame.columns}
-    missing = [column.name for column in columns if column.name not in labels]
-    if missing:
-        raise InputError(f"X lacks columns that fit saw: {missing}.")
-    return frame[[labels[column.name] for column in columns]]
+class RowFrame(Frame):
+    """A dict of one row's values."""
+
+    def __init__(self, row: Mapping[Any, Any]) -> None:
+        self._items, self.shape = list(row.items()), (1, len(row))
+        self.names = unique_names(row)
+        self._cells = np.fromiter(row.values(), object, len(row))
+
+    def cells(self, position: int) -> Cells:
+        return self._cells[position : position + 1]
+
+    def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
+        return dict([*(self._items[i] for i in order), *zip(names, new[0].tolist())])
 
 
-def _describe(name: str, cells: pd.Series) -> Column:
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        return Column(name, "datetime")
-    if pd.api.types.is_numeric_dtype(cells):
-        return Column(name, "number")
-    levels = pd.Index(np.asarray(cells.dropna().unique()))
-    if len(levels) > 0.9 * cells.count():
-        return Column(name, "other")
-    if pd.api.types.is_numeric_dtype(levels):
-        return Column(name, "code")
-    return Column(name, "category", tuple(sorted(map(str, levels))))
+def open_frame(X: Any, fitting: bool = False) -> Frame:
+    if isinstance(X, pd.DataFrame):
+        return PandasFrame(X, row_by_row=not fitting)
+    if isinstance(X, Mapping):
+        if fitting or all(isinstance(v, (list, np.ndarray, pd.Series)) for v in X.values()):
+            raise InputTypeError(
+                "A dict stands for one row to transform. Make a data frame of a dict of columns."
+            )
+        return RowFrame(X)
+    if hasattr(type(X), "columns"):
+        return NarwhalsFrame(_eager_frame(X))
+    return ArrayFrame(_array(X))
 
 
-def _read(cells: pd.Series, column: Column) -> np.ndarray:
-    if column.kind == "other":
-        return np.full(len(cells), np.nan)
-    if column.kind == "datetime":
-        return (cells - pd.Timestamp(0, tz=cells.dt.tz)).dt.total_seconds().to_numpy(float)
-    if column.kind == "category":
-        codes, seen = pd.factorize(cells)
-        position = {level: float(i) for i, level in enumerate(column.levels)}
-        return np.array([position.get(str(level), UNSEEN) for level in seen] + [np.nan])[codes]
-    return in_range(np.ascontiguousarray(cells.astype(float).to_numpy()))
+def arrow_table(names: Sequence[str], new: np.ndarray) -> Any:
+    """The new columns, with nulls where they are missing."""
+    import pyarrow as pa
+
+    return pa.table([pa.array(column, from_pandas=True) for column in new.T], list(names))
+
+
+def unique_names(labels: Iterable[Any], owner: str = "X") -> list[str]:
+    names = list(map(str, labels))
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"{owner} has duplicate column names: {listed(repeated)}. Rename them.")
+    return names
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+@lru_cache(maxsize=16)
+def _labels(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
+
+
+def _eager_frame(X: Any) -> Any:
+    import narwhals as nw
+
+    unique_names(getattr(X, "column_names", ()))  # Arrow allows duplicates; narwhals does not.
+    frame = nw.from_native(X, pass_through=True)
+    if not isinstance(frame, nw.DataFrame) or not hasattr(frame, "shape"):
+        raise InputTypeError(
+            f"X is a {type(X).__name__}, which cannot be read. Collect or convert it to a pandas, "
+            "polars or Dask DataFrame or an Arrow Table."
+        )
+    return frame
+
+
+def _array(X: Any) -> np.ndarray:
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        raise InputTypeError("X is sparse, and sparse input is not supported. Use X.toarray().")
+    if X is None or isinstance(X, (str, bytes)) or hasattr(X, "__fspath__"):
+        raise InputTypeError(f"X must be a data frame or a 2D array, not {type(X).__name__}.")
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+    if isinstance(X, (list, tuple)):
+        # As objects first, or numbers in the company of text would become text.
+        array = np.array(X, object)
+        if pd.api.types.infer_dtype(array.ravel(), skipna=False) in _PLAIN_NUMBERS:
+            array = array.astype(float)
+    else:
+        array = np.asarray(X)
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a 2D array with rows of one length, got shape {array.shape}. Reshape your "
+            "data: X.reshape(-1, 1) for a single column, or X.reshape(1, -1) for a single row."
+        )
+    return array
+
+
+_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean")

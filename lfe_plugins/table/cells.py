@@ -1,0 +1,52 @@
+"""One column's cells, from any library, in one of two forms: typed, or distinct objects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Union
+
+import numpy as np
+import pandas as pd
+
+from lfe_plugins.table.scalars import is_missing, to_seconds
+
+Cells = Union[pd.Series, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Row i holds `values[codes[i]]`, or is missing if its code is -1."""
+
+    values: list[Any]
+    codes: np.ndarray
+
+
+def from_arrow(array: Any) -> pd.Series:
+    import pyarrow as pa
+
+    exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    if pa.types.is_date(array.type):
+        array = array.cast(pa.timestamp("us"))
+    return array.to_pandas(types_mapper=exact.get)
+
+
+def typed_values(cells: Cells) -> np.ndarray:
+    """The numbers, or seconds, of cells with a numeric or temporal dtype. Perhaps a view."""
+    if cells.dtype.kind in "mM":
+        return to_seconds(cells if isinstance(cells, np.ndarray) else cells.values)
+    if isinstance(cells, np.ndarray):
+        return cells
+    if isinstance(cells.dtype, np.dtype):
+        return cells.to_numpy()
+    return cells.to_numpy(float, na_value=np.nan)
+
+
+def distinct(cells: Cells) -> Distinct:
+    if isinstance(cells, np.ndarray):
+        cells = pd.Series(cells, dtype=object if cells.dtype.kind in "OSU" else None)
+    try:
+        codes, values = pd.factorize(cells)
+    except (TypeError, NotImplementedError):  # Lists, dicts and the like have no hash.
+        missing = [is_missing(cell) for cell in cells]
+        return Distinct(list(cells), np.where(missing, -1, np.arange(len(cells))))
+    return Distinct(values.tolist(), codes.astype(np.min_scalar_type(-1 - len(values))))
