@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.files.atomic import atomic_path
 
@@ -13,8 +13,12 @@ if TYPE_CHECKING:
 __all__ = ["atomic_path", "read_table"]
 
 
-def read_table(path: str | os.PathLike) -> pd.DataFrame:
-    """A whole CSV or Parquet file."""
-    import pandas as pd
+def read_table(path: str | os.PathLike, **csv_options: Any) -> pd.DataFrame:
+    """A whole CSV or Parquet file, read as `lfe fit` reads it.
 
-    return pd.read_parquet(path) if str(path).endswith(".parquet") else pd.read_csv(path)
+    The options are `encoding`, `delimiter`, `decimal`, `date_format` and `header_line`.
+    """
+    from lfe_plugins.files.delimited import CsvOptions
+    from lfe_plugins.files.opening import open_source
+
+    return open_source(path, CsvOptions(**csv_options)).to_pandas()

@@ -1,0 +1,39 @@
+"""`lfe apply`: append a recipe's features to a file."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from lfe_plugins.cli import printable
+from lfe_plugins.cli.arguments import (
+    add_file_arguments,
+    open_input,
+    refuse_overwriting,
+    shows_progress,
+)
+
+HELP = "Append a recipe's features to a CSV or Parquet file."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", help="from lfe fit or Recipe.save")
+    add("table", help="a CSV or Parquet file of any size")
+    add("-o", "--output", default="-", help="a CSV or .parquet file (default: standard output)")
+    add("-j", "--n-jobs", type=int, metavar="N", help="threads; -1 for every core")
+    add_file_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from lfe_plugins.files.scoring import STANDARD_OUTPUT, apply_to_file
+    from lfe_plugins.options import thread_count
+    from lfe_plugins.recipe import Recipe
+
+    refuse_overwriting(args.output, args.recipe, args.table)
+    recipe, source = Recipe.load(args.recipe), open_input(args.table, args)
+    threads = thread_count(args.n_jobs)
+    rows = apply_to_file(recipe, source, args.output, threads, shows_progress(args))
+    if not args.quiet and args.output != STANDARD_OUTPUT:
+        done = f"Wrote {rows:,} rows with {len(recipe.names)} new columns to {args.output}."
+        print(printable(done), file=sys.stderr)

@@ -1,0 +1,63 @@
+"""Arguments that the commands which read users' files share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lfe_plugins.errors import InputError
+
+if TYPE_CHECKING:
+    from lfe_plugins.files.source import Source
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress bar or summary")
+    add = parser.add_argument_group("CSV options, for when a file leaves doubt").add_argument
+    add("--encoding", type=_encoding, default="utf-8", help="default: utf-8")
+    add("--delimiter", type=_delimiter, metavar="CHARACTER", help=r"such as ';' or '\t'")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add("--header-line", type=positive, metavar="N", help="the line that holds the column names")
+
+
+def open_input(path: str, args: argparse.Namespace) -> Source:
+    from lfe_plugins.files.delimited import CsvOptions
+    from lfe_plugins.files.opening import open_source
+
+    options = {field.name: getattr(args, field.name) for field in fields(CsvOptions)}
+    return open_source(path, CsvOptions(**options))
+
+
+def shows_progress(args: argparse.Namespace) -> bool:
+    return not args.quiet and sys.stderr.isatty()
+
+
+def refuse_overwriting(output: str, *others: str) -> None:
+    for other in others:
+        if Path(output).resolve() == Path(other).resolve():
+            raise InputError(f"Writing {output} would overwrite {other}. Choose another name.")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a text encoding") from None
+    return text
+
+
+def _delimiter(text: str) -> str:
+    text = "\t" if text in (r"\t", "tab") else text
+    if len(text) != 1 or text in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one character that can separate cells")
+    return text

@@ -1,0 +1,146 @@
+"""`lfe fit`: find features for a file, and save their recipe."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from lfe_plugins.cli import printable
+from lfe_plugins.cli.arguments import (
+    add_file_arguments,
+    open_input,
+    positive,
+    refuse_overwriting,
+    shows_progress,
+)
+
+if TYPE_CHECKING:
+    from lfe_plugins import LFETransformer, Recipe
+    from lfe_plugins.files.training import TrainingRows
+
+HELP = "Find features for a CSV or Parquet file, and save their recipe."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("table", help="a CSV or Parquet file; a large one is sampled")
+    add("-t", "--target", required=True, metavar="COLUMN", help="the label")
+    add("-o", "--output", required=True, metavar="RECIPE", help="the JSON file to write")
+    add("--report", metavar="HTML", help="also write a report")
+    add("--max-rows", type=positive, metavar="N", help="sample at most this many rows")
+    _add_column_arguments(parser)
+    _add_search_arguments(parser)
+    add_file_arguments(parser)
+
+
+def _add_column_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("columns and splits")
+    add = group.add_argument
+    add("--group", metavar="COLUMN", help="rows that share it, such as a customer, stay together")
+    add("--weight", metavar="COLUMN", help="each row's weight")
+    add("--ignore", nargs="+", action="extend", default=[], metavar="COLUMN", help="leave out")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--time", metavar="COLUMN", help="dates or numbers; features are judged on later rows")
+    add("--cv", type=positive, metavar="N", help="the number of folds inside the fit")
+
+
+def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the search").add_argument
+    add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
+    add("--strategy", default="verified", help="verified (the default) or paper")
+    add(
+        "--transformations",
+        type=_transformations,
+        metavar="NAMES",
+        help="formulas (so the recipe holds no rows), or names with commas between; default: all",
+    )
+    add("--max-features", type=_count_or_auto, default="auto", metavar="N", help="default: auto")
+    add("--time-budget", type=float, metavar="SECONDS", help="for the search, after reading")
+    add("--weights", metavar="NPZ", help="recommender weights from lfe train")
+    add("--threshold", type=float, metavar="SCORE", help="the paper strategy's least score")
+    add("-j", "--n-jobs", type=int, metavar="N", help="threads; -1 for every core")
+    add("--random-state", "--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def run(args: argparse.Namespace) -> None:
+    from lfe_plugins.files import atomic_path
+
+    refuse_overwriting(args.output, args.table)
+    if args.report:
+        refuse_overwriting(args.report, args.table, args.output)
+    # Both are opened first, so that a bad path fails before the work, and neither is left alone.
+    with ExitStack() as stack:
+        recipe_path = stack.enter_context(atomic_path(args.output))
+        report_path = args.report and stack.enter_context(atomic_path(args.report))
+        lfe, rows = _fit(args)
+        lfe.recipe_.save(recipe_path)
+        if report_path:
+            lfe.report().save(report_path)
+    if not args.quiet:
+        print("\n".join(map(printable, _summary(lfe, rows, args))))
+
+
+def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
+    from lfe_plugins import LFETransformer, options
+    from lfe_plugins.files.training import Roles, read_training_rows
+
+    show = shows_progress(args)
+    lfe = LFETransformer(verbose=show)
+    lfe.set_params(**{name: getattr(args, name) for name in lfe.get_params() if name in args})
+    # A slip in these should not wait for a long file to be read.
+    options.one_of("--model", args.model, options.MODELS)
+    options.one_of("--strategy", args.strategy, options.STRATEGIES)
+    options.allowed_transformations(args.transformations)
+    source = open_input(args.table, args)
+    roles = Roles(args.target, args.group, args.time, args.weight, args.ignore)
+    seed = options.seed_of(args.random_state)
+    rows = read_training_rows(source, roles, args.max_rows, seed, show)
+    for note in source.notes:
+        print(f"lfe fit: note: {printable(note)}", file=sys.stderr)
+    lfe.set_params(cv=rows.cv or args.cv)
+    return lfe.fit(rows.X, rows.y, groups=rows.groups, sample_weight=rows.weights), rows
+
+
+def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Iterator[str]:
+    from lfe_plugins.table.frames import listed
+
+    recipe, used = lfe.recipe_, len(rows.y)
+    sampled = f"a sample of {used:,} of " if used < rows.rows_in_file else ""
+    yield (
+        f"Fitted on {sampled}{rows.rows_in_file:,} rows, {len(recipe.columns):,} columns "
+        f"and {len(recipe.classes)} classes."
+    )
+    unused = [column.name for column in recipe.columns if column.kind == "other"]
+    if unused:
+        yield f"Passed over as IDs or free text: {listed(unused)}."
+    yield f"Features added: {len(recipe.outputs) or 'none'}"
+    for number, output in enumerate(recipe.outputs, start=1):
+        yield f"{number:4}. {output.formula}"
+    yield f"Verdict: {lfe.verdict_}"
+    yield from _privacy(recipe)
+    yield f"Wrote {args.output}{f' and {args.report}' if args.report else ''}."
+
+
+def _privacy(recipe: Recipe) -> Iterator[str]:
+    from lfe_plugins.transformations import NeighbourRate
+
+    fitted = [step.transformation for step in recipe.steps]
+    held = [len(each.point_labels) for each in fitted if isinstance(each, NeighbourRate)]
+    if held:
+        yield (
+            f"For neighbour rates, the recipe holds values and labels of {max(held):,} training "
+            "rows. Guard it as you do the data, or fit with --transformations formulas."
+        )
+
+
+def _transformations(text: str) -> Any:
+    if text in ("all", "formulas", "unary", "binary"):
+        return None if text == "all" else text
+    return [name.strip() for name in text.split(",")]
+
+
+def _count_or_auto(text: str) -> Any:
+    return int(text) if text.isdecimal() else text

@@ -1,0 +1,140 @@
+"""From a CSV file's text to typed columns."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lfe_plugins.files.dates import choose_reading, date_readings
+from lfe_plugins.files.numerals import find_decimal_mark, parse_numbers
+from lfe_plugins.table import Column
+from lfe_plugins.table.scalars import ISO_MOMENT, MISSING_WORDS
+
+# "None" is often a real answer, and so are signs; but not among numbers or dates.
+NO_TEXT = MISSING_WORDS - {"None"}
+NO_VALUE = MISSING_WORDS | {"?", "-", "--", ".", "—", "–", "#DIV/0!", "#VALUE!", "#NUM!", "na"}
+MOSTLY = 0.9
+CODE_DIGITS = 15  # Longer codes would not all have a float of their own.
+
+Stray = tuple[
+    int, str
+]  # The row of a column's first cell that does not fit, and what the rest are.
+
+
+class Notation:
+    """How one file writes numbers and dates. What one part shows holds for the later ones."""
+
+    def __init__(self, delimiter: str, decimal: str | None, date_format: str | None) -> None:
+        self.decimal = decimal
+        self._delimiter, self._date_format = delimiter, date_format
+        self._proven_forms: set[str] = set()
+        self._readings: dict[str, dict[str, pa.Array]] = {}
+
+    def study(self, numbers: Mapping[str, pa.Array], dates: Mapping[str, pa.Array]) -> None:
+        """Look over a part's columns together, as one can settle what another leaves in doubt."""
+        if self.decimal is None:
+            values = {name: blanked(text, NO_VALUE) for name, text in numbers.items()}
+            self.decimal = find_decimal_mark(values, self._delimiter)
+        self._readings = {
+            name: date_readings(blanked(text, NO_VALUE), self._date_format)
+            for name, text in dates.items()
+            if not _is_iso(text)
+        }
+        for readings in self._readings.values():
+            if len(readings) == 1:
+                self._proven_forms.update(readings)
+
+    def infer(self, name: str, text: pa.Array) -> tuple[pa.Array, Stray | None]:
+        values = blanked(text, NO_VALUE)
+        if values.null_count == len(values):
+            words = blanked(text, NO_TEXT)
+            return (words.cast(pa.float64()) if words.null_count == len(words) else words), None
+        if _all_match(values, "(?i)^(true|false)$"):
+            return pc.equal(pc.utf8_lower(values), "true"), None
+        if _is_iso(text):
+            return values, None
+        dated = bool(self._readings.get(name))
+        parsed = self._dates(name, values) if dated else self._numbers(values)
+        if parsed.null_count == values.null_count:
+            return (parsed if dated else _narrowed(values, parsed)), None
+        mostly = len(parsed) - parsed.null_count >= MOSTLY * (len(values) - values.null_count)
+        stray = _first_stray(values, parsed), "dates" if dated else "numbers"
+        return blanked(text, NO_TEXT), stray if mostly else None
+
+    def convert(self, name: str, text: pa.Array, column: Column) -> tuple[pa.Array, Stray | None]:
+        """As the kind that the column had at fit."""
+        if column.kind == "category":
+            return _levels(text, column.levels), None
+        values = blanked(text, NO_VALUE)
+        if column.kind in ("other", "code") or (column.kind == "datetime" and _is_iso(text)):
+            return values, None
+        dated = column.kind == "datetime"
+        parsed = self._dates(name, values) if dated else self._numbers(values, truths=True)
+        if parsed.null_count == values.null_count:
+            return parsed, None
+        return parsed, (_first_stray(values, parsed), "dates" if dated else "numbers")
+
+    def _numbers(self, values: pa.Array, truths: bool = False) -> pa.Array:
+        numbers = parse_numbers(values, self.decimal or ".")
+        if truths and numbers.null_count > values.null_count:
+            truth = pc.index_in(pc.utf8_lower(values), pa.array(["false", "true"]))
+            return pc.coalesce(numbers, truth.cast(pa.float64()))
+        return numbers
+
+    def _dates(self, name: str, values: pa.Array) -> pa.Array:
+        if not self._readings[name]:
+            return pa.nulls(len(values), pa.timestamp("us"))
+        return choose_reading(self._readings[name], self._proven_forms, values, name)
+
+
+def blanked(text: pa.Array, words: Collection[str]) -> pa.Array:
+    """Without padding, and with nulls in place of these words."""
+    text = pc.utf8_trim_whitespace(text)
+    return pc.if_else(pc.is_in(text, pa.array(list(words), pa.string())), None, text)
+
+
+def _is_iso(text: pa.Array) -> bool:
+    return all(
+        len(known := blanked(some, NO_VALUE).drop_null()) == 0
+        or ISO_MOMENT.fullmatch(known[0].as_py())
+        for some in (text[:100], text)
+    )
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return all(
+        pc.all(pc.match_substring_regex(some, pattern), min_count=0).as_py()
+        for some in (text[:100], text)
+    )
+
+
+def _first_stray(text: pa.Array, parsed: pa.Array) -> int:
+    return pc.index(pc.and_(text.is_valid(), parsed.is_null()), True).as_py()
+
+
+def _narrowed(text: pa.Array, numbers: pa.Array) -> pa.Array:
+    """Whole numbers as integers, or as codes if zeros pad them."""
+    if not _all_match(text, r"^-?\d+$"):
+        return numbers
+    padded = pc.any(pc.match_substring_regex(text, r"^0\d")).as_py()
+    if not padded:
+        with suppress(pa.ArrowInvalid):
+            return text.cast(pa.int64())
+    if pc.max(pc.utf8_length(text)).as_py() > CODE_DIGITS:
+        return text
+    return numbers.cast(pa.int64()).dictionary_encode()
+
+
+def _levels(text: pa.Array, levels: Collection[str]) -> pa.Array:
+    """Cells as the levels that they spell, even if fit saw those padded or took NA for a level."""
+    known = set(levels)
+    spellings = {**dict.fromkeys(MISSING_WORDS), **{level.strip(): level for level in levels}}
+    encoded = text.dictionary_encode()
+    cells = [
+        cell if cell in known else spellings.get(cell.strip(), cell)
+        for cell in encoded.dictionary.to_pylist()
+    ]
+    return pa.array(cells, pa.string()).take(encoded.indices)

@@ -1,0 +1,93 @@
+"""What CSV and Parquet files have in common: they are read a bounded part at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lfe_plugins.errors import InputError
+from lfe_plugins.table import Column
+from lfe_plugins.table.frames import listed
+
+PART_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows, as the file holds them: from a CSV file, every column is text."""
+
+    table: pa.Table
+    places: np.ndarray  # Each row's line or row number in the file, from 1.
+    records: list[str] = field(default_factory=list)  # A CSV file's rows, character for character.
+
+    def take(self, rows: np.ndarray) -> Part:
+        return Part(self.table.take(rows), self.places[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence[Part]) -> Part:
+        table = pa.concat_tables(part.table for part in parts)
+        return cls(table, np.concatenate([part.places for part in parts]))
+
+
+class Source:
+    unit = "row"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.names: list[str] = []
+        self.index_names: list[str] = []  # Columns that only hold a pandas frame's index.
+        self.n_rows: int | None = None  # If it is known without reading the file.
+        self.notes: list[str] = []  # Choices made in reading, which the user should hear of.
+
+    def parts(self, names: Sequence[str]) -> Iterator[Part]:
+        """These columns, in this order. There is always at least one part."""
+        raise NotImplementedError
+
+    def labels(self, part: Part, name: str) -> pa.ChunkedArray:
+        """A column with nulls where it is missing, but not otherwise interpreted."""
+        return part.table[name]
+
+    def typed(self, part: Part) -> pa.Table:
+        """Each column as the type that its cells suggest."""
+        return part.table
+
+    def as_fitted(self, part: Part, columns: Mapping[str, Column]) -> pa.Table:
+        """The named columns, as the kinds that they had at fit."""
+        return part.table.select(list(columns))
+
+    def to_pandas(self) -> pd.DataFrame:
+        parts = [Part(part.table, part.places) for part in self.parts(self.names)]
+        return self.typed(Part.join(parts)).to_pandas(date_as_object=False)
+
+    def find(self, wanted: Sequence[str]) -> list[str]:
+        """The file's names for these columns. Case and padding count only where they must."""
+        exact = set(self.names)
+        loose: dict[str, list[str]] = {}
+        for name in sorted(exact.difference(wanted)):
+            loose.setdefault(_loosely(name), []).append(name)
+        found = {
+            w: [w] if w in exact else loose.pop(_loosely(w), []) for w in dict.fromkeys(wanted)
+        }
+        missing = [name for name in found if len(found[name]) != 1]
+        if missing:
+            raise InputError(
+                f"{self.path} has no column named {listed(missing)}. "
+                f"Its columns are {listed(self.names, 30)}."
+            )
+        return [found[name][0] for name in wanted]
+
+    def where(self, part: Part, row: int) -> str:
+        return f"{self.path}, {self.unit} {part.places[row]}"
+
+    @property
+    def part_rows(self) -> int:
+        return max(PART_CELLS // len(self.names), 1)
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())

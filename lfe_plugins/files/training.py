@@ -1,0 +1,145 @@
+"""The rows that `lfe fit` learns from: all of a file, or a bounded sample of a large one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from tqdm import tqdm
+
+from lfe_plugins.errors import InputError
+from lfe_plugins.files.source import Part, Source
+from lfe_plugins.sampling import ClassSample, count_labels, sample_size, total_counts
+from lfe_plugins.table import Column, Kind, read_columns
+from lfe_plugins.table.cells import distinct, from_arrow
+from lfe_plugins.table.gate import check_width
+from lfe_plugins.target import row_weights
+
+TIME_EDGES = (0.3, 0.45, 0.6, 0.75)  # Where each test period starts, as shares of the rows.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns with a job. Of these, only the time is also offered to the search."""
+
+    target: str
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    ignore: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    X: pa.Table
+    y: np.ndarray
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+    cv: list[tuple[np.ndarray, np.ndarray]] | None
+    rows_in_file: int
+
+
+def read_training_rows(
+    source: Source, roles: Roles, max_rows: int | None = None, seed: int = 0, show: bool = False
+) -> TrainingRows:
+    target, group, time, weight = (
+        None if name is None else source.find([name])[0]
+        for name in (roles.target, roles.group, roles.time, roles.weight)
+    )
+    assert target is not None
+    if target in (group, time, weight):
+        raise InputError(f"{target!r} is the target, so it cannot be the group, time or weight.")
+    left_out = {target, group, weight, *source.find(roles.ignore), *source.index_names}
+    features = [name for name in source.names if name not in left_out]
+    if not features:
+        raise InputError(f"{source.path} has no columns left to build features from.")
+    check_width(len(features))
+    names = list(dict.fromkeys(filter(None, (*features, target, group, time, weight))))
+    size = max_rows or sample_size(len(names))
+    part, weights, total = _sample(source, names, target, size, seed, show)
+    table = source.typed(part)
+    if weight is not None:
+        given = _filled(source, part, table, weight, "number")
+        weights = row_weights(given, len(table)) * (1 if weights is None else weights)
+    groups = None if group is None else distinct(from_arrow(part.table[group])).codes
+    cv = None
+    if time is not None:
+        timed = not (
+            pa.types.is_integer(table[time].type) or pa.types.is_floating(table[time].type)
+        )
+        padded = pa.types.is_dictionary(table[time].type) and source.unit == "line"
+        kind: Kind = "datetime" if timed and not padded else "number"
+        cv = time_splits(_filled(source, part, table, time, kind), groups)
+    y = np.asarray(from_arrow(table[target]))
+    return TrainingRows(table.select(features), y, groups, weights, cv, total)
+
+
+def time_splits(times: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each split tests one period on all that came before it; the last gives the verdict."""
+    edges = np.unique(np.sort(times)[(np.array(TIME_EDGES) * len(times)).astype(int)])
+    splits = []
+    for start, stop in zip(edges, [*edges[1:], np.inf]):
+        train, test = times < start, (times >= start) & (times < stop)
+        if groups is not None:
+            # Of the groups that span the edge, every other one stays on each side.
+            spanning = np.intersect1d(groups[train], groups[test])
+            train &= ~np.isin(groups, spanning[1::2])
+            test &= ~np.isin(groups, spanning[::2])
+        if train.any() and test.any():
+            splits.append((np.flatnonzero(train), np.flatnonzero(test)))
+    if not splits:
+        raise InputError("--time has too few different values to test on later rows.")
+    return splits
+
+
+def _sample(
+    source: Source, names: list[str], target: str, size: int, seed: int, show: bool
+) -> tuple[Part, np.ndarray | None, int]:
+    """Rows in the file's order, weights if they are not all of it, and the file's row count."""
+
+    def labelled(names: list[str], title: str, total: int | None) -> Iterator[tuple[Part, Any]]:
+        with tqdm(desc=title, total=total, unit=" rows", leave=False, disable=not show) as bar:
+            for part in source.parts(names):
+                yield part, _labels(source, part, target)
+                bar.update(len(part.table))
+
+    counts = total_counts(count_labels(y) for _, y in labelled([target], "count", source.n_rows))
+    total = sum(counts.values())
+    if not total:
+        raise InputError(f"{source.path} has no rows.")
+    sample, before = ClassSample(counts, size, seed), Counter[Any]()
+    parts, weights = [], []
+    for part, labels in labelled(names, "read", total):
+        rows, some_weights = sample.pick(labels, before)
+        before.update(count_labels(labels))
+        parts.append(part.take(rows))
+        weights.append(some_weights)
+    return Part.join(parts), None if sample.complete else np.concatenate(weights), total
+
+
+def _labels(source: Source, part: Part, target: str) -> np.ndarray:
+    labels = from_arrow(source.labels(part, target))
+    _refuse_missing(source, part, target, labels.isna().to_numpy())
+    return np.asarray(labels)
+
+
+def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) -> np.ndarray:
+    try:
+        values = read_columns(table.select([name]), [Column(name, kind)], True, [0])[0][0]
+    except InputError as error:
+        wanted = "numbers" if kind == "number" else "dates or numbers"
+        raise InputError(f"Column {name!r} of {source.path} must hold only {wanted}.") from error
+    _refuse_missing(source, part, name, np.isnan(values))
+    return values
+
+
+def _refuse_missing(source: Source, part: Part, name: str, missing: np.ndarray) -> None:
+    if missing.any():
+        raise InputError(
+            f"{source.where(part, int(missing.argmax()))}: {name!r} is missing. "
+            "Fill it in, or remove such rows."
+        )
