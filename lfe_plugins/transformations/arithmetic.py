@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation, rounded, spread
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 
 class Binary(Transformation):
@@ -24,6 +27,9 @@ class Sum(Binary):
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a + b
 
+    def sql(self, query: Query, a: str, b: str) -> str:
+        return f"{a} + {b}"
+
 
 class Difference(Binary):
     name = "difference"
@@ -31,6 +37,9 @@ class Difference(Binary):
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a - b
+
+    def sql(self, query: Query, a: str, b: str) -> str:
+        return f"{a} - {b}"
 
 
 class Product(Binary):
@@ -41,6 +50,9 @@ class Product(Binary):
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a * b
 
+    def sql(self, query: Query, a: str, b: str) -> str:
+        return query.times(a, b)
+
 
 class Ratio(Binary):
     name = "ratio"
@@ -48,6 +60,9 @@ class Ratio(Binary):
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a / b
+
+    def sql(self, query: Query, a: str, b: str) -> str:
+        return query.over(a, b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +80,9 @@ class ScaledSum(Binary):
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a + self.factor * b
+
+    def sql(self, query: Query, a: str, b: str) -> str:
+        return f"{a} + {query.scaled(b, self.factor)}"
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"({inputs[0]} {'-' if self.factor < 0 else '+'} {abs(self.factor):g} * {inputs[1]})"

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from lfe_plugins.table import in_range
 from lfe_plugins.target import Target
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 # Annotations of fitted state. The recipe's reader converts and checks fields by them.
 Floats = np.ndarray
@@ -44,6 +47,10 @@ class Transformation:
         """The array form. Call `evaluate`, which also settles undefined results."""
         raise NotImplementedError
 
+    def sql(self, query: Query, *inputs: str) -> str | list[str]:
+        """The SQL form, of named values. Call `evaluate_sql`, which settles undefined results."""
+        raise NotImplementedError
+
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         if self.template:
             return self.template.format(*inputs)
@@ -53,6 +60,11 @@ class Transformation:
         """A (width, rows) array in which anything undefined or too large for float32 is NaN."""
         with np.errstate(all="ignore"):
             return in_range(self.apply(*inputs).reshape(self.width, len(inputs[0])))
+
+    def evaluate_sql(self, query: Query, inputs: Sequence[str]) -> list[str]:
+        """`width` named values that equal `evaluate`'s, with NULL for NaN."""
+        values = self.sql(query, *inputs)
+        return [query.in_range(v) for v in ([values] if isinstance(values, str) else values)]
 
 
 def present(values: np.ndarray) -> np.ndarray:

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from lfe_plugins.transformations.base import Transformation
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 DAY = 86_400
 
@@ -15,6 +20,9 @@ class DaysBetween(Transformation):
 
     def apply(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         return (end - start) / DAY
+
+    def sql(self, query: Query, start: str, end: str) -> str:
+        return f"({end} - {start}) / {DAY}"
 
 
 class CalendarPart(Transformation):
@@ -33,11 +41,19 @@ def _since_1970(moments: np.ndarray, unit: str) -> np.ndarray:
     return moments.astype(f"datetime64[{unit}]").astype(np.int64)
 
 
+def _sql_date(seconds: str) -> str:
+    """By arithmetic, so that the session's time zone has no say."""
+    return f"CAST('1970-01-01' AS DATE) + CAST(FLOOR({seconds} / {DAY}) AS INT)"
+
+
 class Hour(CalendarPart):
     name = "hour"
 
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "h") % 24
+
+    def sql(self, query: Query, seconds: str) -> str:
+        return f"FLOOR({seconds} / 3600) - 24 * FLOOR({seconds} / {DAY})"
 
 
 class Weekday(CalendarPart):
@@ -48,6 +64,9 @@ class Weekday(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return (_since_1970(moments, "D") + 3) % 7
 
+    def sql(self, query: Query, seconds: str) -> str:
+        return f"EXTRACT(ISODOW FROM {_sql_date(seconds)}) - 1"
+
 
 class Day(CalendarPart):
     name = "day"
@@ -55,9 +74,15 @@ class Day(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "D") - _since_1970(moments.astype("datetime64[M]"), "D") + 1
 
+    def sql(self, query: Query, seconds: str) -> str:
+        return f"EXTRACT(DAY FROM {_sql_date(seconds)})"
+
 
 class Month(CalendarPart):
     name = "month"
 
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "M") % 12 + 1
+
+    def sql(self, query: Query, seconds: str) -> str:
+        return f"EXTRACT(MONTH FROM {_sql_date(seconds)})"

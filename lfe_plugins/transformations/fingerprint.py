@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Floats, Ints, Transformation, present, quantiles
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 PRIME = 1_000_003
 MAX_STEPS = 2**20
@@ -44,6 +47,17 @@ class Fingerprint(Transformation):
         # Missing values share bin 0 with values far below the training range.
         bins = np.minimum(np.fmax(bins, 0), MAX_STEPS)
         return (self.multipliers @ bins.astype(np.int64) % PRIME).astype(float)
+
+    def sql(self, query: Query, *inputs: str) -> str:
+        terms = []
+        for x, origin, step, multiplier in zip(inputs, self.origins, self.steps, self.multipliers):
+            # Clipped before the division, which then cannot overflow or underflow.
+            gap, number = query.shifted(x, origin), query.number
+            terms.append(
+                f"{multiplier} * CASE WHEN {gap} >= {number(step * MAX_STEPS)} THEN {MAX_STEPS} "
+                f"WHEN {gap} >= {number(step)} THEN FLOOR({gap} / {number(step)}) ELSE 0 END"
+            )
+        return f"CAST({query.total(terms)} AS BIGINT) % {PRIME}"
 
 
 def _grid(values: np.ndarray, bins: float) -> tuple[float, float]:

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Floats, Ints, Transformation, present, rounded
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 MAX_CELLS = 50_000  # Rarer combinations are treated as unseen.
 FOLDS = 10
@@ -35,6 +38,22 @@ class Lookup(Transformation):
         at, found = find(numbers, number)
         return np.where(seen & found, positions[at], len(self.cells))
 
+    def locate_sql(self, query: Query, keys: Sequence[str]) -> str:
+        levels, numbers, positions = self._index
+        ats = [
+            query.find(f"COALESCE({key}, {query.number(np.inf)})", known)
+            for key, known in zip(keys, levels)
+        ]
+        at = ats[0]
+        if len(keys) > 1:
+            number = f"CAST({at} AS BIGINT)"
+            for other, known in zip(ats[1:], levels[1:]):
+                number = f"({number} * {len(known)} + {other})"
+            at = query.find(number, numbers)
+        if (np.diff(positions) != 1).any():
+            at = query.element(positions, at)
+        return query.let(f"COALESCE({at}, {len(self.cells)})")
+
     @cached_property
     def _index(self) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
         levels, numbers = _number_cells(self.cells.T)
@@ -57,6 +76,9 @@ class Count(Lookup):
 
     def apply(self, *keys: np.ndarray) -> np.ndarray:
         return self.values[self.locate(keys)]
+
+    def sql(self, query: Query, *keys: str) -> str:
+        return query.element(self.values, self.locate_sql(query, keys))
 
 
 class Frequency(Count):
@@ -86,6 +108,9 @@ class GroupMean(Lookup):
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return self.values[self.locate([key])]
 
+    def sql(self, query: Query, x: str, key: str) -> str:
+        return query.element(self.values, self.locate_sql(query, [key]))
+
 
 class GroupOffset(GroupMean):
     name = "group_offset"
@@ -93,6 +118,9 @@ class GroupOffset(GroupMean):
 
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return x - super().apply(x, key)
+
+    def sql(self, query: Query, x: str, key: str) -> str:
+        return f"{x} - {super().sql(query, x, key)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +162,11 @@ class TargetRate(Lookup):
     def apply(self, fingerprint: np.ndarray, *keys: np.ndarray) -> np.ndarray:
         fold = fingerprint.astype(np.int64) % self.values.shape[1]
         return self.values[self.locate(keys), fold].T
+
+    def sql(self, query: Query, fingerprint: str, *keys: str) -> list[str]:
+        folds = self.values.shape[1]
+        at = f"{self.locate_sql(query, keys)} * {folds} + CAST({fingerprint} AS INT) % {folds}"
+        return [query.element(self.values[:, :, i].ravel(), at) for i in range(self.width)]
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"rate({classes[self.labels[output]]} by {', '.join(inputs[1:])})"

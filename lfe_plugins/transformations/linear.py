@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Floats, Ints, Transformation, quantiles, rounded
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 FIT_ROWS = 50_000
 RIDGE = 0.3
@@ -57,6 +60,20 @@ class LinearScore(Transformation):
         for weights, column in zip(self.weights.T, centred):
             score += weights[:, None] * column
         return score
+
+    def sql(self, query: Query, *inputs: str) -> list[str]:
+        clipped = [
+            query.let(
+                f"CASE WHEN {x} IS NULL THEN {centre} WHEN {x} < {low} THEN {low} "
+                f"WHEN {x} > {high} THEN {high} ELSE {x} END"
+            )
+            for x, low, centre, high in zip(
+                inputs, *(map(query.number, v) for v in (self.lows, self.centres, self.highs))
+            )
+        ]
+        return [
+            query.total(list(map(query.scaled, clipped, w, self.centres))) for w in self.weights
+        ]
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         terms = " ".join(f"{w:+.3g} * {name}" for w, name in zip(self.weights[output], inputs))

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Floats, Transformation, present, quantiles
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
 
 
 class Unary(Transformation):
@@ -23,6 +26,9 @@ class Log(Unary):
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.log(np.abs(x))
 
+    def sql(self, query: Query, x: str) -> str:
+        return f"LN(NULLIF(ABS({x}), 0))"
+
 
 class SquareRoot(Unary):
     name = "sqrt"
@@ -31,12 +37,18 @@ class SquareRoot(Unary):
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.sqrt(np.abs(x))
 
+    def sql(self, query: Query, x: str) -> str:
+        return f"SQRT(ABS({x}))"
+
 
 class Square(Unary):
     name = "square"
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return x * x
+
+    def sql(self, query: Query, x: str) -> str:
+        return query.times(x, x)
 
 
 class Round(Unary):
@@ -47,6 +59,9 @@ class Round(Unary):
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.floor(x + 0.5)
 
+    def sql(self, query: Query, x: str) -> str:
+        return f"FLOOR({x} + 0.5)"
+
 
 class Tanh(Unary):
     name = "tanh"
@@ -54,12 +69,19 @@ class Tanh(Unary):
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.tanh(x)
 
+    def sql(self, query: Query, x: str) -> str:
+        return f"TANH({x})"
+
 
 class Sigmoid(Unary):
     name = "sigmoid"
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-x))
+
+    def sql(self, query: Query, x: str) -> str:
+        # PostgreSQL raises an error where EXP overflows or underflows.
+        return f"CASE WHEN {x} < -709.78 THEN 0 WHEN {x} > 700 THEN 1 ELSE 1 / (1 + EXP(-{x})) END"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +91,10 @@ class Rescaling(Unary):
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return (x - self.centre) / self.scale
+
+    def sql(self, query: Query, x: str) -> str:
+        scale = f"CAST({query.number(self.scale)} AS DOUBLE PRECISION)"
+        return query.over(query.shifted(x, self.centre), scale)
 
 
 class ZScore(Rescaling):
@@ -111,6 +137,9 @@ class Curve(Unary):
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(x), self.missing, np.interp(x, self.knots, self.heights))
+
+    def sql(self, query: Query, x: str) -> str:
+        return query.interpolate(x, self.knots, self.heights, self.missing)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         towards = f"; {classes[self.label]}" if len(classes) > 2 else ""
@@ -162,3 +191,7 @@ class Band(Unary):
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(x), np.nan, np.searchsorted(self.edges, x))
+
+    def sql(self, query: Query, x: str) -> str:
+        bands = (f"WHEN {x} <= {query.number(edge)} THEN {i}" for i, edge in enumerate(self.edges))
+        return f"CASE WHEN {x} IS NULL THEN NULL {' '.join(bands)} ELSE {len(self.edges)} END"

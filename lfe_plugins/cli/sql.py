@@ -1,0 +1,28 @@
+"""`lfe sql`: write a recipe as one query."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+HELP = "Write a recipe as one SQL query that adds its features to a table."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", help="a recipe file from `lfe fit`")
+    parser.add_argument("--table", required=True, help="the table or view, as [schema.]name")
+    parser.add_argument("--dialect", default="duckdb", help="duckdb (the default) or postgres")
+    parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from lfe_plugins.files import atomic_path
+    from lfe_plugins.recipe import Recipe
+
+    # Bytes, because translating line ends would change a level that holds one.
+    query = f"{Recipe.load(args.recipe).to_sql(args.table, args.dialect)};\n".encode()
+    if args.output is None:
+        sys.stdout.buffer.write(query)
+        return
+    with atomic_path(args.output) as temporary:
+        temporary.write_bytes(query)

@@ -1,0 +1,59 @@
+"""DuckDB: a chain of common table expressions, and hash joins for lookups."""
+
+from __future__ import annotations
+
+import numpy as np
+from sqlglot import exp
+
+from lfe_plugins.sql.query import Query
+
+
+class DuckDBQuery(Query):
+    dialect = "duckdb"
+    brackets = "[]"
+
+    def as_number(self, column: str) -> str:
+        # A wide decimal that is cast directly can miss the nearest double, and so its key.
+        text, kind = f"CAST({column} AS TEXT)", f"PG_TYPEOF({column})"
+        return (
+            f"CASE WHEN {kind} LIKE 'decimal%' THEN CAST({text} AS DOUBLE) "
+            f"WHEN {kind} = 'interval' THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) "
+            f"ELSE CAST({column} AS DOUBLE) END"
+        )
+
+    def find_among_many(self, x: str, ordered: np.ndarray) -> str:
+        return self._join(x, self.array(ordered), len(ordered))
+
+    def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
+        levels = exp.Array(expressions=[self.text(level) for level in positions])
+        return self._join(x, self.embed(levels), len(positions))
+
+    def _join(self, x: str, levels: str, count: int) -> str:
+        lookup = f"{x} IN {levels}"
+        if lookup not in self._named:
+            level, position = self.new_name(x), self.new_name(x)
+            self._named[lookup] = position
+            self.layers[self.depths[position]].joins.append(
+                f"LEFT JOIN (SELECT UNNEST({levels}) AS {level}, UNNEST(RANGE({count})) AS "
+                f"{position}) AS {position}_row ON {x} = {level}"
+            )
+        return self._named[lookup]
+
+    def smallest(self, value: str, count: int, rows: str) -> str:
+        return self.aggregate([f"MIN({value}, {count})"], rows)[0]
+
+    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+        query, previous = self.with_tables(exp.Select()), self.source
+        # Joins shuffle rows, and DuckDB's users expect a table's order to be kept.
+        order = [f"{self.prefix}order"] * any(layer.joins for layer in self.layers.values())
+        self.layers[1].values += [f"ROW_NUMBER() OVER () AS {name}" for name in order]
+        for depth, layer in sorted(self.layers.items()):
+            text = f"SELECT {', '.join(['*', *layer.values])}"
+            rows = f"FROM {previous} {' '.join(layer.joins)}"
+            select = self.start(text) if depth == 1 else self.parse(f"{text} {rows}")
+            previous = f"{self.prefix}layer{depth}"
+            query.with_(previous, select, copy=False)
+        made_up = ", ".join([*self.depths, *order])
+        query.select(self.parse(f"* EXCLUDE ({made_up})"), *outputs, copy=False)
+        query.from_(previous, copy=False)
+        return query.order_by(*order, dialect=self.dialect, copy=False) if order else query

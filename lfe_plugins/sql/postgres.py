@@ -1,0 +1,83 @@
+"""PostgreSQL: a chain of lateral subqueries, and binary searches for lookups.
+
+A filter on the table's own columns is applied first, so scoring one row of a view is quick.
+PostgreSQL raises an error where a product or quotient underflows or overflows, hence the guards.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+
+import numpy as np
+from sqlglot import exp
+
+from lfe_plugins.sql.query import Query
+from lfe_plugins.table import LARGEST
+
+TINY = math.ulp(0.0)
+LIFT = 2.0**500  # Brings a tiny value to where it can be compared without underflow.
+
+
+class PostgresQuery(Query):
+    dialect = "postgres"
+    brackets = "{}"
+
+    def can_hold(self, text: str) -> bool:
+        return "\0" not in text
+
+    def as_number(self, column: str) -> str:
+        # Through text, because no other cast exists for both booleans and numbers.
+        text = f"CAST({column} AS TEXT)"
+        return (
+            f"CASE PG_TYPEOF({column}) "
+            f"WHEN CAST('boolean' AS REGTYPE) THEN CAST(CAST({text} AS BOOLEAN) AS INT) "
+            f"WHEN CAST('real' AS REGTYPE) THEN CAST({text} AS REAL) "
+            f"WHEN CAST('interval' AS REGTYPE) THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) "
+            f"ELSE CAST({text} AS DOUBLE PRECISION) END"
+        )
+
+    def times(self, a: str, b: str) -> str:
+        lift, least = self.number(LIFT), self.number(TINY * LIFT)
+        return (
+            f"CASE WHEN ABS({a}) * {lift} < {least} / NULLIF(ABS({b}), 0) THEN 0 "
+            f"ELSE {super().times(a, b)} END"
+        )
+
+    def over(self, a: str, b: str) -> str:
+        lift, least = self.number(LIFT), self.number(TINY * LIFT)
+        return (
+            f"CASE WHEN ABS({a}) >= {self.number(2 * LARGEST)} * ABS({b}) THEN NULL "
+            f"WHEN ABS({a}) * {lift} / ABS({b}) < {least} THEN 0 ELSE {a} / {b} END"
+        )
+
+    def scaled(self, x: str, factor: float, origin: float = 0.0) -> str:
+        product, gap = super().scaled(x, factor, origin), f"ABS({self.shifted(x, origin)})"
+        size = abs(float(factor))
+        if 0 < size < 1 and math.ulp(origin) * size < 4 * TINY:
+            return f"CASE WHEN {gap} < {self.number(2 * TINY / size)} THEN 0 ELSE {product} END"
+        if size > 1e260:
+            return f"CASE WHEN {gap} < {self.number(1e300 / size)} THEN {product} END"
+        return product
+
+    def find_among_many(self, x: str, ordered: np.ndarray) -> str:
+        levels = self.array(ordered)
+        at = self.let(f"WIDTH_BUCKET(CAST({x} AS DOUBLE PRECISION), {levels})")
+        return self.let(f"CASE WHEN {levels}[{at}] = {x} THEN {at} - 1 END")
+
+    def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
+        levels = self.embed(self.text(json.dumps(positions, ensure_ascii=False)))
+        return self.let(f"CAST(CAST({levels} AS JSONB) ->> {x} AS INT)")
+
+    def smallest(self, value: str, count: int, rows: str) -> str:
+        return self.let(f"ARRAY(SELECT {value} FROM {rows} ORDER BY 1 LIMIT {count})")
+
+    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+        query = self.with_tables(self.start(f"SELECT {self.source}.*"))
+        for depth, layer in sorted(self.layers.items()):
+            # OFFSET 0 stops the planner from copying each value into every place that uses it.
+            values = f"SELECT {', '.join(layer.values)} OFFSET 0"
+            named = f"CROSS JOIN LATERAL ({values}) AS {self.prefix}layer{depth}"
+            for join in [named] * bool(layer.values) + layer.joins:
+                query.join(join, dialect=self.dialect, copy=False)
+        return query.select(*outputs, copy=False)

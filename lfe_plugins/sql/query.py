@@ -1,0 +1,254 @@
+"""A query under construction, and the arithmetic that is the same in every database."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+import sqlglot
+from sqlglot import exp
+
+from lfe_plugins.table import LARGEST
+
+FEW = 24  # Up to this many levels are quicker to scan than to look up.
+TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
+
+
+@dataclass
+class Layer:
+    """Values that depend only on earlier layers."""
+
+    values: list[str] = field(default_factory=list)
+    joins: list[str] = field(default_factory=list)
+
+
+class Query:
+    """SQL forms are fragments of text over named DOUBLE values, which are NULL where missing.
+
+    Users' names and levels never enter that text. They are sqlglot nodes, which stand-ins
+    represent until the text has been parsed.
+    """
+
+    dialect: ClassVar[str]
+    brackets: ClassVar[str]  # Around an array that is written as a string.
+
+    def __init__(self, table: exp.Table, taken: Iterable[str]) -> None:
+        """No name that the query makes up is among `taken`."""
+        self.prefix = "_lfe_"
+        for name in (table.name, *taken):
+            while name.lower().startswith(self.prefix):
+                self.prefix += "_"
+        self.table, self.source = table, f"{self.prefix}source"
+        self.layers: dict[int, Layer] = defaultdict(Layer)
+        self.depths: dict[str, int] = {}  # Each named value's layer.
+        self.tables: dict[str, str] = {}
+        self._named: dict[str, str] = {}
+        self._nodes: dict[str, exp.Expression] = {}
+        self._stand_ins: dict[exp.Expression, str] = {}
+
+    # Constants
+
+    def number(self, value: float) -> str:
+        if not math.isfinite(value):
+            return f"CAST('{float(value)}' AS DOUBLE PRECISION)"
+        # Without an exponent DuckDB reads a decimal, and rounds twice.
+        text = repr(float(value)) if "e" in repr(float(value)) else f"{float(value)!r}e0"
+        return f"({text})" if text.startswith("-") else text
+
+    def array(self, values: np.ndarray) -> str:
+        """One string, which both sqlglot and the database read far faster than many numbers."""
+        kind = "DOUBLE"
+        if values.dtype.kind == "i":
+            kind = "INT" if np.abs(values).max(initial=0) < 2**31 else "BIGINT"
+        text = ",".join(map(repr, values.tolist())).join(self.brackets)
+        return self.embed(exp.Paren(this=exp.cast(exp.Literal.string(text), f"{kind}[]")))
+
+    def text(self, value: str) -> exp.Expression:
+        """Backslashes and NULs go by code, so no setting or client can end the string early."""
+        first, *rest = (
+            exp.Anonymous(this="CHR", expressions=[exp.Literal.number(ord(part))])
+            if part in ("\\", "\0")
+            else exp.Literal.string(part)
+            for part in re.split(r"([\\\0])", value)
+        )
+        return exp.Anonymous(this="CONCAT", expressions=[first, *rest]) if rest else first
+
+    def column(self, name: str) -> str:
+        return self.embed(exp.column(exp.to_identifier(name, quoted=True), table=self.source))
+
+    def embed(self, node: exp.Expression) -> str:
+        """A stand-in for the node."""
+        name = self._stand_ins.setdefault(node, f"{self.prefix}node{len(self._stand_ins)}")
+        self._nodes[name] = node
+        return name
+
+    def constant_table(self, **columns: np.ndarray) -> str:
+        name = f"{self.prefix}table{len(self.tables) + 1}"
+        cells = (f"UNNEST({self.array(values)}) AS {key}" for key, values in columns.items())
+        self.tables[name] = f"SELECT {', '.join(cells)}"
+        return name
+
+    # Named values
+
+    def let(self, value: str) -> str:
+        """A name for the value, which is then computed once however often it is used."""
+        if value in self.depths:
+            return value
+        if value not in self._named:
+            self._named[value] = name = self.new_name(value)
+            self.layers[self.depths[name]].values.append(f"{value} AS {name}")
+        return self._named[value]
+
+    def new_name(self, needs: str) -> str:
+        """A name in the first layer that can see all the names in `needs`."""
+        used = re.findall(rf"{self.prefix}\d+", needs)
+        name = f"{self.prefix}{len(self.depths) + 1}"
+        self.depths[name] = 1 + max((self.depths[other] for other in used), default=0)
+        return name
+
+    def aggregate(self, values: Sequence[str], rows: str) -> list[str]:
+        """Names for aggregates over `rows`, a FROM clause that depends on the current row."""
+        needs = " ".join([*values, rows])
+        names = [self.new_name(needs) for _ in values]
+        selected = ", ".join(f"{value} AS {name}" for value, name in zip(values, names))
+        self.layers[self.depths[names[0]]].joins.append(
+            f"CROSS JOIN LATERAL (SELECT {selected} FROM {rows}) AS {names[0]}_row"
+        )
+        return names
+
+    # Reading columns, whose types are not known until the query runs
+
+    def holds_numbers(self, column: str) -> str:
+        types = (
+            "boolean|u?(tiny|small|big|huge)int|u?integer|numeric|real|float4?|(decimal|double).*"
+        )
+        return f"CAST(PG_TYPEOF({column}) AS TEXT) ~ '^({types})$'"
+
+    def as_seconds(self, column: str) -> str:
+        """A column of dates, times or ISO 8601 text, in seconds. No zone means UTC."""
+        zoned = (
+            f"CASE CAST(PG_TYPEOF({column}) AS TEXT) WHEN 'timestamp with time zone' THEN TRUE "
+            f"WHEN 'timestamp' THEN FALSE WHEN 'timestamp without time zone' THEN FALSE "
+            f"ELSE CAST({column} AS TEXT) ~ '^.*[T ][0-9].*[Z+-].*$' END"
+        )
+        return (
+            f"EXTRACT(EPOCH FROM CASE WHEN {zoned} "
+            f"THEN TIMEZONE('UTC', CAST({column} AS TIMESTAMPTZ)) "
+            f"ELSE CAST({column} AS TIMESTAMP) END)"
+        )
+
+    # Arithmetic
+
+    def in_range(self, value: str) -> str:
+        """The SQL form of `table.in_range`. Databases order NaN above every number."""
+        x = self.let(f"CAST({value} AS DOUBLE PRECISION)")
+        return self.let(f"CASE WHEN ABS({x}) <= {self.number(LARGEST)} THEN {x} END")
+
+    def times(self, a: str, b: str) -> str:
+        return f"{a} * {b}"
+
+    def over(self, a: str, b: str) -> str:
+        return f"{a} / NULLIF({b}, 0)"
+
+    def scaled(self, x: str, factor: float, origin: float = 0.0) -> str:
+        """factor * (x - origin)"""
+        return f"{self.number(factor)} * {self.shifted(x, origin)}"
+
+    def shifted(self, x: str, origin: float) -> str:
+        if not origin:
+            return x
+        return f"({x} {'-' if origin > 0 else '+'} {self.number(abs(origin))})"
+
+    def total(self, terms: Sequence[str]) -> str:
+        """Added from left to right, which fixes the rounding."""
+        while len(terms) > TERMS:
+            terms = [self.let(" + ".join(terms[:TERMS])), *terms[TERMS:]]
+        return f"({' + '.join(terms)})"
+
+    def interpolate(self, x: str, knots: np.ndarray, heights: np.ndarray, missing: float) -> str:
+        """`np.interp`, operation for operation."""
+        number = self.number
+        with np.errstate(all="ignore"):
+            slopes = np.diff(heights) / np.diff(knots)
+        lines = (
+            f"WHEN {x} < {number(end)} THEN {self.scaled(x, slope, start)} + {number(height)}"
+            for start, end, slope, height in zip(knots, knots[1:], slopes, heights)
+            if end > start
+        )
+        return (
+            f"CASE WHEN {x} IS NULL THEN {number(missing)} "
+            f"WHEN {x} < {number(knots[0])} THEN {number(heights[0])} "
+            f"{' '.join(lines)} ELSE {number(heights[-1])} END"
+        )
+
+    # Lookups. Positions count from 0, and are NULL for a value that is not there.
+
+    def element(self, values: np.ndarray, position: str) -> str:
+        return f"{self.array(values)}[{self.let(f'CAST({position} + 1 AS INT)')}]"
+
+    def find(self, x: str, ordered: np.ndarray) -> str:
+        if len(ordered) > FEW:
+            return self.find_among_many(self.let(x), ordered.astype(float))
+        return self._scan(x, map(self.number, ordered))
+
+    def find_text(self, x: str, levels: Sequence[str]) -> str:
+        positions = {level: i for i, level in enumerate(levels) if self.can_hold(level)}
+        if len(positions) > FEW:
+            return self.find_text_among_many(self.let(x), positions)
+        return self._scan(x, (self.embed(self.text(v)) for v in positions), positions.values())
+
+    def _scan(self, x: str, levels: Iterable[str], positions: Iterable[int] = range(FEW)) -> str:
+        cases = " ".join(f"WHEN {level} THEN {i}" for level, i in zip(levels, positions))
+        return self.let(f"CASE {self.let(x)} {cases} END" if cases else "CAST(NULL AS INT)")
+
+    # The finished query
+
+    def select(self, outputs: dict[str, str]) -> str:
+        """All of the table's columns, then `outputs`, which maps names to values."""
+        query = self.assemble([
+            self.parse(value).as_(name, quoted=True) for name, value in outputs.items()
+        ])  # fmt: skip
+        for column in list(query.find_all(exp.Column)):
+            if column.name in self._nodes and not column.table:
+                column.replace(self._nodes[column.name].copy())
+        return query.sql(self.dialect, pretty=True, copy=False)
+
+    def parse(self, text: str) -> exp.Expression:
+        return sqlglot.parse_one(text, dialect=self.dialect)
+
+    def start(self, text: str) -> exp.Select:
+        """A SELECT, written without FROM, over the user's table."""
+        select = sqlglot.parse_one(text, dialect=self.dialect, into=exp.Select)
+        return select.from_(self.table.as_(self.source), copy=False)
+
+    def with_tables(self, query: exp.Select) -> exp.Select:
+        for name, rows in self.tables.items():
+            query.with_(name, self.parse(rows), materialized=True, copy=False)
+        return query
+
+    # What differs between databases
+
+    def can_hold(self, text: str) -> bool:
+        return True
+
+    def as_number(self, column: str) -> str:
+        """A column of numbers of any type, booleans, intervals or digits, as the nearest DOUBLE."""
+        raise NotImplementedError
+
+    def find_among_many(self, x: str, ordered: np.ndarray) -> str:
+        raise NotImplementedError
+
+    def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
+        raise NotImplementedError
+
+    def smallest(self, value: str, count: int, rows: str) -> str:
+        """A name for the ordered array of the `count` smallest values among `rows`."""
+        raise NotImplementedError
+
+    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+        raise NotImplementedError

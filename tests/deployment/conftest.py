@@ -1,0 +1,103 @@
+"""Real databases and a real browser."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def absent(program, package):
+    message = f"{program} is not installed (Debian's package: {package}), so its tests cannot run."
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
+
+
+class Database:
+    """The same few operations on either database's connection."""
+
+    def __init__(self, dialect, connection):
+        self.dialect, self.connection = dialect, connection
+        connection.execute("SET TIME ZONE 'Asia/Kolkata'")  # Results must not depend on it.
+
+    def load(self, table, frame, types):
+        """Create `table` (as SQL spells it). Cells travel as text."""
+        names = ['"' + name.replace('"', '""') + '"' for name in frame.columns]
+        self.connection.execute(f"DROP TABLE IF EXISTS {table}")
+        self.connection.execute(
+            f"CREATE TABLE {table} ({', '.join(map(' '.join, zip(names, types)))})"
+        )
+        cells = [self._texts(frame[name], kind) for name, kind in zip(frame.columns, types)]
+        if self.dialect == "duckdb":
+            unnested = ", ".join(["UNNEST(CAST(? AS TEXT[]))"] * len(cells))
+            self.connection.execute(f"INSERT INTO {table} SELECT {unnested}", cells)
+            return
+        with self.connection.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+            for row in zip(*cells):
+                copy.write_row(row)
+
+    def rows(self, query):
+        cursor = self.connection.execute(query)
+        names = [column[0] for column in cursor.description]
+        return pd.DataFrame(cursor.fetchall(), columns=names, dtype=object)
+
+    @staticmethod
+    def _texts(cells, kind):
+        floats = kind == "DOUBLE PRECISION"  # There NaN and NULL differ.
+        return [None if (c is None if floats else pd.isna(c)) else str(c) for c in cells.tolist()]
+
+
+@pytest.fixture(scope="session")
+def duckdb():
+    import duckdb
+
+    offline = {"autoinstall_known_extensions": False, "threads": 1}
+    with duckdb.connect(config=offline) as connection:
+        yield Database("duckdb", connection)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    import psycopg
+
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    if found[0] is None:
+        absent("PostgreSQL", "postgresql")
+    password = secrets.token_hex()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    # The server refuses to run as root, and no other user can enter pytest's own folders.
+    with tempfile.TemporaryDirectory() as folder:
+        if AS_ROOT:
+            shutil.chown(folder, "nobody")
+
+        def run(program, *arguments):
+            command = [Path(found[0]).with_name(program), "-D", "data", *arguments]
+            user = "nobody" if AS_ROOT else None
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(password)
+        run("initdb", "-U", "lfe", "-A", "scram-sha-256", "--pwfile=password", "--no-sync",
+            "--encoding=UTF8", "--locale=C")  # fmt: skip
+        settings = f"-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off -c jit=off"
+        run("pg_ctl", "start", "--wait", "-l", "log", "-o", settings)
+        try:
+            with psycopg.connect(
+                hostaddr="127.0.0.1", port=port, user="lfe", password=password,
+                dbname="postgres", autocommit=True,
+            ) as connection:  # fmt: skip
+                yield Database("postgres", connection)
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+@pytest.fixture(params=["duckdb", "postgres"])
+def database(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,294 @@
+"""A recipe's query gives Python's values, on real databases."""
+
+import itertools
+import subprocess
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lfe_plugins import LFEError
+from lfe_plugins import transformations as t
+from lfe_plugins.build import Feature, build_recipe
+from lfe_plugins.cli import main
+from lfe_plugins.sql import DIALECTS
+from lfe_plugins.table import to_table
+from lfe_plugins.target import to_target
+
+DOUBLE = "DOUBLE PRECISION"
+TYPES = {
+    "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",
+    "flag": "BOOLEAN", "price": "NUMERIC(38, 20)", "single": "REAL", "colour": "TEXT",
+    "town": "TEXT", "naive": "TIMESTAMP", "zoned": "TIMESTAMPTZ",
+}  # fmt: skip
+A, B, TINY, SMALL, MANY, FLAG, PRICE, SINGLE, COLOUR, TOWN, NAIVE, ZONED = range(12)
+EXTREMES = [
+    None, np.nan, np.inf, -np.inf, 0.0, -0.0, 1e300, -1e300, 1e-300, -1e-300, 5e-324, 1e-162,
+    3e38, -3e38, 1e19, 0.5, -0.5, 2.5, -709.5, -720.0, 800.0,
+]  # fmt: skip
+ODD = [
+    "it's", 'say "x"', "'; DROP TABLE t; --", "back\\slash\\", "\\'", "50%", "%s", "?", "$1", ":x",
+    "two\nlines", "cr\r\nlf", " padded ", "/* c */", "{1,2}", "NULL", "00123", "123", "é", "É",
+    "日本", "🙂", "_lfe_1", "_lfe_node0", "</script>",
+]  # fmt: skip
+
+
+def make_rows(size, seed, levels):
+    random = np.random.default_rng(seed)
+
+    def pick(cells):
+        return pd.Series([[*cells, None][i] for i in random.integers(0, len(cells) + 1, size)],
+                         dtype=object)  # fmt: skip
+
+    def moments():
+        micros = random.integers(-(10**15), 2 * 10**15, size).astype("datetime64[us]")
+        return pd.Series(micros).mask(random.random(size) < 0.1)
+
+    return pd.DataFrame({
+        "a": random.normal(size=size).round(2),
+        "b": random.lognormal(size=size) * 1e4,
+        "tiny": random.normal(size=size) * 1e-300,
+        "small": random.choice([0, 1, 2, 3, 7, 30_000][: levels // 8], size).astype(np.int16),
+        "many": pick(range(1_700_000_000, 1_700_000_000 + levels)).astype("Int64"),
+        "flag": pick([True, False]).astype("boolean"),
+        "price": pick([Decimal(n * 1_234_567) / 100_000 for n in range(levels)]),
+        "single": (random.integers(0, levels, size) / 10).astype(np.float32),
+        "colour": pick(ODD[: levels // 5]),
+        "town": pick(ODD + [f"town {i}" for i in range(levels)]),
+        "naive": moments(),
+        "zoned": moments().dt.tz_localize("UTC").dt.tz_convert("America/New_York"),
+    })  # fmt: skip
+
+
+TRAINING = make_rows(300, 0, 40)
+LABELS = np.random.default_rng(0).integers(0, 3, len(TRAINING))
+
+
+def rows_to_score():
+    """Training rows, some twice; new rows with new levels; and every pair of extreme values."""
+    pairs = list(itertools.product(EXTREMES, repeat=2))
+    extreme = make_rows(len(pairs), 2, 40)
+    extreme["a"], extreme["b"] = (pd.Series(cells, dtype=object) for cells in zip(*pairs))
+    extreme["tiny"] = extreme["b"]
+    rows = pd.concat([TRAINING, TRAINING[:20], make_rows(100, 1, 50), extreme], ignore_index=True)
+    rows.insert(0, "id", range(len(rows)))
+    return rows
+
+
+def each(transformation, *inputs, variants=(None,), **settings):
+    return [
+        Feature(transformation, sources, tuple(settings.items()), variant)
+        for sources in inputs
+        for variant in variants
+    ]
+
+
+def neighbours(*columns):
+    variants = [(1, 8, 2, 100.0, 0.1), (2, 32, 0, 1.0, 1.0), (0, 1, 1, 5.0, 0.0), (0, 999, 1, 9, 1)]
+    categorical = tuple(column in (COLOUR, TOWN) for column in columns)
+    stretch = tuple(range(1, len(columns) + 1))
+    return each(
+        t.NeighbourRate, columns, variants=variants, stretch=stretch, categorical=categorical
+    )
+
+
+NUMBERS = [(column,) for column in (A, B, TINY, SMALL, MANY, FLAG, PRICE, SINGLE)]
+RATIO, BAND = Feature(t.Ratio, (A, B)), Feature(t.Band, (A,), (("bands", 4),))
+PAIRS = [(A, B), (A, TINY), (TINY, A), (SMALL, SMALL), (MANY, SMALL), (FLAG, PRICE), (RATIO, A)]
+KEYS = [(COLOUR,), (TOWN,), (PRICE,), (FLAG, SMALL), (TOWN, MANY, COLOUR), (BAND, COLOUR)]
+CURVE = {"knots": (-1, 0, 1e-300, 0.3, 9), "heights": (2, 0, 1, 1, -4), "missing": 7.0, "label": 1}
+CASES = {
+    **{u.name: each(u, *NUMBERS, (RATIO,)) for u in t.PAPER_UNARY},
+    **{b.name: each(b, *PAIRS) for b in t.ARITHMETIC},
+    **{part.name: each(part, (NAIVE,), (ZONED,)) for part in t.CALENDAR},
+    "days_between": each(t.DaysBetween, (NAIVE, ZONED)),
+    "band": each(t.Band, *NUMBERS, bands=5),
+    "curve": each(t.Curve, (A,), (TINY,), (RATIO,), **CURVE),
+    "count": each(t.Count, *KEYS),
+    "target_rate": each(t.TargetRate, *KEYS, variants=(0, 2)),
+    "group_mean": each(t.GroupMean, (A, TOWN), (B, SMALL), (TINY, BAND)),
+    "group_offset": each(t.GroupOffset, (A, TOWN), (B, SMALL), (TINY, BAND)),
+    "linear_score": each(t.LinearScore, (A, B, TINY, SMALL, FLAG), variants=(0, 1, 2)),
+    "fingerprint": each(t.Fingerprint, tuple(range(12)), (A,), (TINY,)),
+    "neighbour_rate": neighbours(A, B, TINY, COLOUR, TOWN, ZONED) + neighbours(SMALL, FLAG),
+}
+
+
+def fit(features, frame=TRAINING, model="lightgbm"):
+    target = to_target(np.resize(LABELS, len(frame)), len(frame), np.arange(len(frame)) % 3 + 1)
+    return build_recipe(features, to_table(frame), target, model)
+
+
+def assert_equals_python(database, recipe, rows, table="t"):
+    query = recipe.to_sql(table, database.dialect)
+    names = database.rows(f"SELECT * FROM ({query}) AS result LIMIT 0").columns
+    assert list(names) == [*rows.columns, *recipe.names]
+    aliases = [f"c{i}" for i in range(len(names))]
+    new = ", ".join(aliases[rows.shape[1] :])
+    found = database.rows(f"SELECT {new} FROM ({query}) AS result({', '.join(aliases)})")
+    expected = recipe.transform(rows)
+    for name, (_, cells) in zip(recipe.names, found.items()):
+        assert [cell is None for cell in cells] == expected[name].isna().tolist(), name
+        np.testing.assert_allclose(
+            cells.astype(float), expected[name], rtol=1e-13, atol=1e-320, err_msg=name
+        )
+
+
+@pytest.fixture(scope="module")
+def loaded():
+    return rows_to_score(), set()
+
+
+@pytest.fixture
+def rows(database, loaded):
+    frame, dialects = loaded
+    if database.dialect not in dialects:
+        database.load("scored", frame, TYPES.values())
+        dialects.add(database.dialect)
+    return frame
+
+
+def test_every_dialect_is_tested():
+    assert set(DIALECTS) == {"duckdb", "postgres"}
+
+
+@pytest.mark.parametrize("name", t.TRANSFORMATIONS)
+def test_transformation_equals_python(database, rows, name):
+    assert CASES.get(name), f"Add {name} to CASES."
+    assert_equals_python(database, fit(CASES[name]), rows, "scored")
+
+
+def test_all_together_with_fills(database, rows):
+    firsts = [features[0] for features in CASES.values()]
+    curves = each(t.Curve, (CASES["target_rate"][0],), (CASES["neighbour_rate"][0],), **CURVE)
+    recipe = fit(list(dict.fromkeys(firsts + curves)), model="linear")
+    assert not recipe.transform(rows)[recipe.names].isna().any().any()
+    assert_equals_python(database, recipe, rows, "scored")
+
+
+def test_values_worked_out_by_hand(database):
+    frame = pd.DataFrame({"n": [7, 100, 3], "d": [2, 100, 0], "extra": ["x", "y", None]})
+    database.load("t", frame, ["SMALLINT", "SMALLINT", "TEXT"])
+    recipe = fit([Feature(t.Ratio, (0, 1)), Feature(t.Product, (0, 1))], frame[["n", "d"]])
+    assert database.rows(recipe.to_sql("t", database.dialect)).to_numpy().tolist() == [
+        [7, 2, "x", 3.5, 14],
+        [100, 100, "y", 1, 10_000],
+        [3, 0, None, None, 0],
+    ]
+
+
+@pytest.mark.parametrize("size", [0, 1])
+def test_one_row_or_none(database, rows, size):
+    database.load("t", rows[:size], TYPES.values())
+    recipe = fit(CASES["target_rate"] + CASES["neighbour_rate"])
+    assert_equals_python(database, recipe, rows[:size])
+
+
+def test_recipe_without_features_returns_the_table(database):
+    database.load("t", pd.DataFrame({"a": [1, 2]}), ["INT"])
+    assert database.rows(fit([]).to_sql("t", database.dialect)).to_dict("list") == {"a": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells"),
+    [
+        ("DATE", pd.to_datetime(["1969-12-31", "2024-02-29", "1900-03-01", None])),
+        ("TEXT", ["2024-02-29T23:30:00", "1969-12-31T23:59:59", "2001-01-01T00:00:00", None]),
+        ("TEXT", ["2024-02-29T23:30:00-02:00", "1969-12-31T23:59:59Z", "2001-01-01T00:00:00Z"]),
+    ],
+)
+def test_dates_of_other_types(database, kind, cells):
+    frame = pd.DataFrame({"when": list(cells) * 10})
+    database.load("t", frame, [kind])
+    assert_equals_python(database, fit([Feature(p, (0,)) for p in t.CALENDAR], frame), frame)
+
+
+def test_durations_and_codes_in_text(database):
+    frame = pd.DataFrame({
+        "wait": pd.to_timedelta([90, 86_461.5, 0, None] * 10, unit="s"),
+        "zip": ["00123", "00123", "90210", None] * 10,
+    })  # fmt: skip
+    database.load("t", frame, ["INTERVAL", "TEXT"])
+    recipe = fit([Feature(t.Square, (0,)), Feature(t.Count, (1,))], frame)
+    assert_equals_python(database, recipe, frame)
+
+
+@pytest.mark.parametrize(
+    ("kind", "levels"),
+    [
+        ("BOOLEAN", ["yes", "no"]),
+        ("INT", ["07", "12"]),
+        ("REAL", ["1", "2.50"]),
+        ("TEXT", ["1", "t"]),
+    ],
+)
+def test_levels_that_the_database_loaded_as_another_type(database, kind, levels):
+    frame = pd.DataFrame({"level": [levels[0]] * 7 + [levels[1]] * 4 + [None] * 2})
+    database.load("t", frame, [kind])
+    assert_equals_python(database, fit([Feature(t.Count, (0,))], frame), frame)
+
+
+def test_sum_of_more_columns_than_an_expression_may_hold(database):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120))).add_prefix("x")
+    database.load("t", frame, [DOUBLE] * 120)
+    recipe = fit(each(t.LinearScore, tuple(range(120)), variants=(1,)), frame)
+    assert_equals_python(database, recipe, frame)
+
+
+def test_odd_names_stay_names(database):
+    names = [name for name in ODD if name != "É"] + ["select", "a.b", "point", "code", "axis0"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, len(names))), columns=names)
+    database.connection.execute('CREATE SCHEMA IF NOT EXISTS "My.schema"')
+    database.load('"My.schema"."a ""b""; DROP TABLE t"', frame, [DOUBLE] * len(names))
+    features = [Feature(t.Square, (i,)) for i in range(len(names))] + neighbours(0, 1)
+    assert_equals_python(database, fit(features, frame), frame, '"My.schema".a "b"; DROP TABLE t')
+
+
+@pytest.mark.parametrize("count", [5, len(ODD)])
+def test_levels_stay_text_whatever_the_server_makes_of_backslashes(postgres, count):
+    levels = [level for i, level in enumerate(["nul\0", *ODD[:count]]) for _ in range(i + 2)]
+    recipe = fit([Feature(t.Count, (0,))], pd.DataFrame({"level": levels}))
+    frame = pd.DataFrame({"level": [*ODD, "nul"]})
+    postgres.load("t", frame, ["TEXT"])
+    with postgres.connection.transaction():
+        postgres.connection.execute("SET LOCAL standard_conforming_strings = off")
+        assert_equals_python(postgres, recipe, frame)
+
+
+def test_level_with_a_nul(duckdb):
+    frame = pd.DataFrame({"level": ["a\0b"] * 5 + ["c"] * 9})
+    duckdb.load("t", frame, ["TEXT"])
+    assert_equals_python(duckdb, fit([Feature(t.Count, (0,))], frame), frame)
+
+
+@pytest.mark.parametrize(
+    ("table", "dialect", "cause"),
+    [
+        ("t", "mysql", "duckdb, postgres"),
+        ("", "duckdb", "not a table's name"),
+        ("a..b", "duckdb", "not a table's name"),
+        ('"open', "postgres", "not a table's name"),
+    ],
+)
+def test_bad_arguments(table, dialect, cause):
+    with pytest.raises(LFEError, match=cause):
+        fit(CASES["sum"]).to_sql(table, dialect)
+
+
+def test_command(database, rows, tmp_path, capsys):
+    recipe, saved, script = fit(CASES["count"]), tmp_path / "recipe.json", tmp_path / "query.sql"
+    recipe.save(saved)
+    command = ["sql", str(saved), "--table", "scored", "--dialect", database.dialect]
+    assert main(command) == main([*command, "-o", str(script)]) == 0
+    assert capsys.readouterr().out == script.read_bytes().decode()
+    found = database.rows(script.read_bytes().decode().replace(".*", ".id", 1))[recipe.names]
+    np.testing.assert_array_equal(found.astype(float), recipe.transform(rows)[recipe.names])
+
+
+def test_loading_a_recipe_does_not_import_sqlglot(tmp_path):
+    fit(CASES["sum"]).save(tmp_path / "recipe.json")
+    code = "import sys, lfe_plugins as p; p.Recipe.load('recipe.json'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert "lfe_plugins.transformations" in loaded and "sqlglot" not in loaded
