@@ -1,0 +1,1 @@
+"""Measurements of gain and speed, behind `lfe benchmark`."""

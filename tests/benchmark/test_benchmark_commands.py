@@ -1,0 +1,149 @@
+"""`lfe benchmark compare` and `speed`, end to end, with real processes, peers and Dask."""
+
+import json
+import sys
+
+import pandas as pd
+import psutil
+import pytest
+
+from lfe_plugins.benchmark.processes import run_limited
+from lfe_plugins.benchmark.speed.measure import versus
+from lfe_plugins.benchmark.splits import split_table
+from lfe_plugins.benchmark.tables import PYPI_TABLES, planted_table
+from lfe_plugins.benchmark.trial import Method, Trial, read_records
+from lfe_plugins.cli import main
+
+
+@pytest.fixture
+def folder(tmp_path):
+    X, y = planted_table(900, 4, categories=1)
+    (tmp_path / "tables").mkdir()
+    X.assign(target=y).to_csv(tmp_path / "tables" / "planted.csv", index=False)
+    return tmp_path
+
+
+def compare(folder, *options):
+    output = folder / "out"
+    assert main(["benchmark", "compare", str(folder / "tables"), "-o", str(output), *options]) == 0
+    return pd.read_json(output / "results.json")
+
+
+def stamps(folder, pattern):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob(pattern)}
+
+
+def test_real_peers_run_once_for_all_judges(folder):
+    peers = ["dsm", "openfe", "tabprep", "autofeat"]
+    first = compare(folder, "--methods", *peers, "--judges", "linear").set_index("method")
+    assert first.status.to_dict() == dict.fromkeys(["raw", *peers], "ok")
+    assert (first.added[peers] > 0).all()
+    assert (first.error[["dsm", "openfe", "autofeat"]] < first.error["raw"]).all()
+
+    made = stamps(folder / "out" / "runs", "features.parquet")
+    options = ["--judges", "lightgbm", "--skip", "tabprep:lightgbm"]
+    second = compare(folder, "--methods", *peers, *options)
+    assert set(second[second.judge == "lightgbm"].method) == {"raw", "dsm", "openfe"}
+    assert len(made) == 4
+    assert stamps(folder / "out" / "runs", "features.parquet") == made
+
+
+def test_our_options_coverage_plots_and_redo(folder, capsys):
+    options = ["--methods", "lfe", "--judges", "linear", "--options", '{"max_features": 2}']
+    results = compare(folder, *options, "--coverage").set_index("method")
+    ours = results.loc["lfe (max_features=2)"]
+    assert 1 <= ours.added <= 2
+    assert ours.error < results.error["raw"]
+    assert ours.frozen_log_loss < results.log_loss["raw"]
+    assert ours.verdict_low < ours.verdict_gain < ours.verdict_high
+    assert "Covered %" in capsys.readouterr().out
+    assert {path.name for path in folder.glob("out/*.png")} == {
+        "gain_against_time.png",
+        "gain_per_table.png",
+    }
+
+    before = stamps(folder, "*.scores.json")
+    compare(folder, *options, "--redo")
+    changed = [path for path, at in stamps(folder, "*.scores.json").items() if at != before[path]]
+    assert [path.parent.parent.name.split("-")[0] for path in changed] == ["lfe"]
+
+
+def test_a_changed_table_never_meets_old_results_and_a_bad_one_is_reported(folder, capsys):
+    options = ["--methods", "raw", "--judges", "linear"]
+    (before,) = compare(folder, *options).error
+    path = folder / "tables" / "planted.csv"
+    pd.read_csv(path).drop(columns="high").to_csv(path, index=False)
+    (folder / "tables" / "unlabelled.csv").write_text("a,b\n1,2\n")
+    (after,) = compare(folder, *options).error
+    assert after > before
+    assert "unlabelled has no column 'target'" in capsys.readouterr().out
+
+
+def test_without_a_folder_the_pypi_tables_are_used(tmp_path):
+    options = ["--methods", "raw", "--judges", "linear", "--seeds", "0", "1"]
+    assert main(["benchmark", "compare", "-o", str(tmp_path), *options]) == 0
+    results = pd.read_json(tmp_path / "results.json")
+    assert results.groupby("table").error.nunique().to_dict() == dict.fromkeys(PYPI_TABLES, 2)
+
+
+def test_a_dask_cluster_gives_the_same_results(folder, dask_cluster):
+    options = ["--methods", "raw", "--judges", "linear", "--seeds", "0", "1", "2"]
+    remote = compare(folder, *options, "--scheduler", dask_cluster.scheduler_address)
+    local = compare(folder, *options, "--redo")
+    assert remote.error.tolist() == pytest.approx(local.error.tolist())
+    assert len(remote) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--tables", "absent"], "No table is named absent"),
+        (["--time-ordered", "absent"], "No table is named absent"),
+        (["--options", '{"colour": 1}'], "--options has colour"),
+        (["--methods", "raw", "--target", "absent"], "Nothing could be measured"),
+    ],
+)
+def test_bad_arguments_get_one_message(folder, capsys, options, message):
+    command = ["benchmark", "compare", str(folder / "tables"), "-o", str(folder / "out")]
+    assert main([*command, *options]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_timeout_is_recorded_and_retried_only_with_more_time(tmp_path):
+    split, method = split_table(*planted_table(300, 4)), Method("lfe", {"max_features": -1})
+    statuses = []
+    for limit in (0.05, 0.05, 300):
+        Trial(method, split, tmp_path, tmp_path, limit).run(["linear"])
+        (record,) = read_records(tmp_path)
+        statuses.append((record["status"], *stamps(tmp_path, "made.json").values()))
+    assert statuses[0] == statuses[1]
+    assert [status for status, _ in statuses] == ["timeout", "timeout", "failed"]
+    assert "max_features must be" in record["reason"]
+
+
+def test_the_limit_counts_and_stops_child_processes(tmp_path):
+    spin = "import os; print(os.getpid(), flush=True)\nwhile True: pass"
+    parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {spin!r}])"
+    assert run_limited([sys.executable, "-c", parent], tmp_path, 1).status == "timeout"
+    child = int((tmp_path / "log.txt").read_text())
+    running = [process for process in psutil.process_iter() if process.pid == child]
+    alive = psutil.wait_procs(running, timeout=2)[1]
+    assert [process for process in alive if process.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_speed_rows_state_the_ratio_and_whether_it_meets_the_target():
+    missed = versus("fit", 2, "peer", 20, at_most=1 / 20)
+    assert (missed.ratio, missed.target, missed.met) == ("10× less", "20× less", False)
+    met = versus("fit", 3, "peer", 2, at_most=1.5)
+    assert (met.ratio, met.target, met.met) == ("1.5×", "at most 1.5×", True)
+
+
+def test_speed_cases_accumulate_and_an_absent_host_is_named(tmp_path):
+    for case in ("bulk", "autosklearn"):
+        command = ["benchmark", "speed", "-o", str(tmp_path), "--scale", "0.01", "--cases", case]
+        assert main(command) == 0
+    rows = json.loads((tmp_path / "speed-scale-0.01" / "bulk.json").read_text())
+    assert (rows[-1]["work"], rows[-1]["met"]) == ("The values are the same", True)
+    table = (tmp_path / "speed.md").read_text(encoding="utf-8")
+    assert "Transform 10,000 × 30, 20 formulas" in table
+    assert "Not run: give --autosklearn-python" in table

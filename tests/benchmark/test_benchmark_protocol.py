@@ -1,0 +1,135 @@
+"""Splits, judges, statistics and Markdown, against values worked out by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lfe_plugins import LFEError
+from lfe_plugins.benchmark import summary
+from lfe_plugins.benchmark.judges import JUDGES, Problem, judge, score
+from lfe_plugins.benchmark.markdown import markdown_table
+from lfe_plugins.benchmark.splits import split_table
+from lfe_plugins.benchmark.tables import planted_table
+from lfe_plugins.cli import benchmark as command
+
+
+def numbered(rows):
+    return pd.DataFrame({"row": range(rows)})
+
+
+def test_split_is_stratified_disjoint_and_capped():
+    split = split_table(numbered(900), np.arange(900) % 3 == 0, max_train_rows=300)
+    assert np.bincount(split.y_train).tolist() == [200, 100]
+    assert np.bincount(split.y_test).tolist() == [400, 200]
+    assert sorted([*split.X_train.row, *split.X_test.row]) == list(range(900))
+    assert (split.y_test == (split.X_test.row % 3 == 0)).all()
+
+
+def test_time_ordered_split_trains_on_the_past():
+    split = split_table(numbered(90), np.arange(90) % 2, time_ordered=True)
+    assert split.X_train.row.tolist() == list(range(60))
+    assert split.X_test.row.tolist() == list(range(60, 90))
+
+
+def test_only_the_five_commonest_classes_are_kept():
+    labels = np.repeat(np.array([*"abcdef", None]), [9, 30, 30, 30, 30, 30, 60])
+    split = split_table(numbered(len(labels)), labels)
+    assert sorted([*split.X_train.row, *split.X_test.row]) == list(range(9, 159))
+    assert np.bincount(split.y_train).tolist() == [20] * 5
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [([0] * 87 + [1] * 3, "two classes"), ([0] * 70 + [1] * 20, "class is missing")],
+)
+def test_unusable_labels_are_refused(labels, message):
+    with pytest.raises(LFEError, match=message):
+        split_table(numbered(90), labels, time_ordered=True)
+
+
+def test_categories_share_codes_and_infinities_become_gaps():
+    train = pd.DataFrame({"key": ["b", None, "a"], "x": [1, np.inf, 1e300]})
+    test = pd.DataFrame({"key": ["a", "new"], "x": [2.0, -np.inf]})
+    problem = Problem.from_frames(train, np.array([0, 1, 0]), test)
+    np.testing.assert_array_equal(problem.train, [[0, 1], [1, np.nan], [2, np.nan]])
+    np.testing.assert_array_equal(problem.test, [[2, 2], [3, np.nan]])
+    assert problem.categorical.tolist() == [True, False]
+
+
+def test_scores():
+    second = np.array([0.2, 0.6, 0.4, 0.8])
+    assert score(np.array([0, 0, 1, 1]), np.c_[1 - second, second]) == pytest.approx(
+        {"error": 0.25, "log_loss": -np.log(0.8 * 0.4) / 2, "f1": 0.5}
+    )
+
+
+@pytest.mark.parametrize("name", JUDGES)
+def test_every_judge_rewards_the_planted_feature(name):
+    X, y = planted_table(600, 4, categories=1)
+    X.loc[::7, "left"] = np.nan
+    better = X.assign(gap=X.high - X.low, product=X.left * X.right)
+    raw, planted = (judge(name, t[:300], y[:300], t[300:], y[300:]) for t in (X, better))
+    assert planted["error"] < min(0.9 * raw["error"], 0.25)
+
+
+def test_the_command_offers_every_judge():
+    assert tuple(JUDGES) == command.JUDGES
+
+
+def result(table, method, error, **more):
+    scores = {"error": error, "log_loss": 0.5, "f1": 0.5, "seconds": 1.0, "model_seconds": 1.0}
+    key = {"table": table, "seed": 0, "judge": "linear", "method": method, "status": "ok"}
+    return {**key, **scores, **more}
+
+
+@pytest.fixture
+def results():
+    return pd.DataFrame(
+        [
+            *(result(table, "raw", 0.2) for table in "abc"),
+            result("a", "raw", 0.4, seed=1),
+            result("a", "lfe", 0.1),
+            result("a", "lfe", 0.28, seed=1),
+            result("b", "lfe", 0.18),
+            result("c", "lfe", 0.21),
+            result("a", "peer", 0.16, seconds=4.0),
+            result("b", "peer", 0.5, seconds=16.0),
+            result("c", "peer", np.nan, status="timeout"),
+            result("a", "broken", np.nan, status="failed"),
+            result("solved", "raw", 0.001),
+            result("solved", "lfe", 0.0),
+        ]
+    )
+
+
+def test_summary_counts_tables_failures_and_harm(results):
+    methods = summary.by_method(summary.per_table(summary.against_raw(results)), results)
+    columns = ["tables", "failed", "mean_cut", "median_cut", "worst_cut", "hurt", "seconds"]
+    assert methods.loc["lfe", columns].tolist() == pytest.approx([3, 0, 15, 10, -5, 1, 1])
+    assert methods.loc["peer", columns].tolist() == pytest.approx([2, 1, -40, -40, -100, 1, 8])
+    assert methods.loc["broken", "failed"] == 1
+
+
+def test_lead_is_paired_on_the_tables_that_both_finished(results):
+    leads = summary.head_to_head(summary.per_table(summary.against_raw(results)), "lfe")
+    expected = {"tables": 2, "our_cut": 25, "lead": 65, "low": 20, "high": 110, "won": 2}
+    expected |= {"p_value": 0.5, "speed_up": 8, "speed_up_with_model": np.sqrt(5 * 17) / 2}
+    assert leads.loc["peer", list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_coverage_compares_the_interval_with_the_frozen_features_gain():
+    claim = {"verdict_gain": 0.1, "verdict_low": 0.05, "verdict_high": 0.15}
+    losses = {"a": 0.45, "b": 0.44, "c": 0.5, "d": 0.3}
+    rows = [result(table, "raw", 0.2) for table in losses]
+    rows += [result(t, "lfe", 0.2, frozen_log_loss=loss, **claim) for t, loss in losses.items()]
+    coverage = summary.coverage(summary.against_raw(pd.DataFrame(rows))).loc["lfe"]
+    assert coverage.tolist() == pytest.approx([4, 50, 25, 25, 10, 15.5, 10])
+
+
+def test_markdown_keeps_names_as_text():
+    frame = pd.DataFrame({"name": ["a|b\n<i>", "wine_quality"], "cut": [1.26, np.nan]})
+    lines = markdown_table(frame, {"name": ("Table", ""), "cut": ("Cut", ".1f")}).splitlines()
+    assert [" ".join(line.split()) for line in lines[2:]] == [
+        r"| a\|b \<i\> | 1.3 |",
+        "| wine_quality | |",
+    ]
