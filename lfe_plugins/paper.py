@@ -1,4 +1,4 @@
-"""Learning Feature Engineering as published: sketch, score, and recommend without fitting a model."""
+"""Learning Feature Engineering as published: sketch, score and recommend, fitting no model."""
 
 from __future__ import annotations
 

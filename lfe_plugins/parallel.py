@@ -91,7 +91,14 @@ def _run(
     calls = (joblib.delayed(_attempt)((key, function, jobs[key])) for key in jobs)
     with _backend(address):
         workers = -1 if address else n_jobs
-        yield from joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")(calls)
+        parallel = joblib.Parallel(workers, batch_size=1, return_as="generator_unordered")
+        try:
+            yield from parallel(calls)
+        except Exception as error:  # Not a job's own: `_attempt` catches those.
+            raise LFEError(
+                f"The workers stopped ({type(error).__name__}: {error}). Run the command again to "
+                "resume, with fewer jobs at once if memory ran out."
+            ) from error
 
 
 def _attempt(job: tuple[Key, Callable[..., Any], tuple]) -> tuple[Key, Any]:

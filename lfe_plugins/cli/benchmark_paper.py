@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lfe_plugins.cli.train import MODELS, add_running_arguments, count, report_skipped, runner_of
+from lfe_plugins.cli.arguments import positive
+from lfe_plugins.cli.train import MODELS, add_running_arguments, report_skipped, runner_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +42,7 @@ def add_commands(commands: Any) -> None:
     about = "check the compiled labelling models against the stock ones"
     add = _add_command(commands, "paper-labels", about, _labels, "train")
     add("--models", nargs="+", choices=MODELS, default=MODELS, help="(default: all)")
-    add("--tables", type=count, default=30, help="how many to draw (default: %(default)s)")
+    add("--tables", type=positive, default=30, help="how many to draw (default: %(default)s)")
 
 
 def _add_command(
@@ -168,4 +169,9 @@ def _save(rows: pd.DataFrame, args: argparse.Namespace, name: str) -> None:
 
 
 def _show(table: pd.DataFrame) -> None:
-    print(table.to_markdown(floatfmt=".4g"), end="\n\n")
+    from lfe_plugins.benchmark.markdown import markdown_table
+
+    table = table.reset_index()
+    formats = {"f": ".4f", "i": ","}
+    columns = {name: (name, formats.get(cells.dtype.kind, "")) for name, cells in table.items()}
+    print(markdown_table(table, columns), end="\n\n")

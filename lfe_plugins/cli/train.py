@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.cli import printable
+from lfe_plugins.cli.arguments import positive
 from lfe_plugins.errors import InputError
 
 if TYPE_CHECKING:
     from lfe_plugins.parallel import Runner
     from lfe_plugins.training.corpus import Source
 
-HELP = "train a recommender on a folder of tables or on OpenML data sets"
+count = positive
+HELP = "Train a recommender on a folder of tables or on OpenML data sets."
 MODELS = ("lightgbm", "random_forest", "linear")
 _LIMITS = ("rows", "classes", "columns", "pairs")
 _PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit in _LIMITS))
@@ -25,8 +27,8 @@ _PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit i
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("tables").add_argument
     add("folder", nargs="?", help="CSV or Parquet tables, with an optional manifest.csv")
-    add("--openml", nargs="+", type=count, default=[], metavar="ID", help="data sets to fetch")
-    add("--target", default="target", help="the folder's label column (default: %(default)s)")
+    add("--openml", nargs="+", type=positive, default=[], metavar="ID", help="data sets to fetch")
+    add("-t", "--target", default="target", help="the folder's label column (default: %(default)s)")
     add("--split", default="train", help="of manifest.csv, if it has any (default: %(default)s)")
 
     add = parser.add_argument_group("weights").add_argument
@@ -34,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
     add("--model", choices=MODELS, default=MODELS[0], help="(default: %(default)s)")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
-    add("--epochs", type=count, help="passes over the samples (default: 20; 12 for paper)")
+    add("--epochs", type=positive, help="passes over the samples (default: 20; 12 for paper)")
     add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
 
     add = parser.add_argument_group("labels for --strategy paper").add_argument
@@ -42,17 +44,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--classifier", metavar="CLASS", help="label with this one, such as sklearn.svm.SVC")
     add("--parameters", type=json.loads, metavar="JSON", help="the classifier's parameters")
     for limit, default in zip(_LIMITS, (500, 5, 50, 60)):
-        add(f"--max-{limit}", type=count, metavar="N", help=f"from a table (default: {default})")
+        add(f"--max-{limit}", type=positive, metavar="N", help=f"from a table (default: {default})")
     add_running_arguments(parser)
 
 
 def add_running_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--cache", type=Path, default="lfe-cache", help="finished jobs (default: %(default)s)")
-    add("--jobs", type=int, default=-1, help="processes (default: one for each core)")
+    add("-j", "--jobs", type=int, default=-1, help="processes (default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask cluster")
     add("--seed", type=_seed, default=0, help="(default: %(default)s)")
-    add("--quiet", action="store_true", help="show no progress")
+    add("-q", "--quiet", action="store_true", help="show no progress")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -82,14 +84,8 @@ def report_skipped(skipped: Mapping[str, str]) -> None:
         print(printable(f"Skipped {name}: {why}"), file=sys.stderr)
 
 
-def count(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
-
-
 def _seed(text: str) -> int:
-    return 0 if text == "0" else count(text)
+    return 0 if text == "0" else positive(text)
 
 
 def _verified(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:

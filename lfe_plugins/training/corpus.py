@@ -25,7 +25,7 @@ class Source:
     name: str
     family: str  # Variants of one table share a family, and are never split by validation.
     location: str | int  # A file's absolute path, or an OpenML id.
-    target: str | None = "target"  # None is OpenML's default target.
+    target: str | None = "target"  # Of a file; an OpenML table names its own.
     task: str | None = None  # "regression", another word for classification, or None to infer.
     stamp: tuple[int, ...] = ()  # Changes with the file, so that stale cached results are missed.
 
@@ -51,7 +51,7 @@ class Source:
         from sklearn.datasets import fetch_openml
 
         data = fetch_openml(data_id=self.location, as_frame=True)
-        return data.frame, self.target or next(iter(data.target_names), None)
+        return data.frame, next(iter(data.target_names), None)
 
     def _is_regression(self, labels: pd.Series) -> bool:
         if self.task:
@@ -92,9 +92,9 @@ def list_tables(
     return [_source(e, files.get(e["name"], folder / f"{e['name']}.csv"), target) for e in entries]
 
 
-def openml_tables(ids: Iterable[int], target: str | None = None) -> list[Source]:
+def openml_tables(ids: Iterable[int]) -> list[Source]:
     """Tables that scikit-learn's loader fetches, and caches, when they are loaded."""
-    return [Source(f"openml-{i}", f"openml-{i}", int(i), target) for i in dict.fromkeys(ids)]
+    return [Source(f"openml-{i}", f"openml-{i}", int(i)) for i in dict.fromkeys(ids)]
 
 
 def _table_files(folder: Path) -> dict[str, Path]:

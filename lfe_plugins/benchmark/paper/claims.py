@@ -30,7 +30,8 @@ def method_summary(results: pd.DataFrame) -> pd.DataFrame:
             "total_seconds": by_method["seconds"].sum(),
         }
     )
-    return summary.reindex(results["method"].unique())
+    counts = dict.fromkeys(("wins", "ties", "losses"), "Int64")
+    return summary.reindex(results["method"].unique()).astype(counts).rename_axis("method")
 
 
 def claims(results: pd.DataFrame) -> dict[str, float]:

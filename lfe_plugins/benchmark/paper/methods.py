@@ -123,7 +123,7 @@ def _brute_force(fold: Fold) -> Recipe:
 
 
 def _evaluation_based(fold: Fold) -> Recipe:
-    """Train the model on each transformation of a feature; keep the best if it beats the feature."""
+    """Train the model on each transformation of a feature; keep the best, if it is a gain."""
     held_out = stratified_folds(fold.y, INNER_FOLDS, fold.seed)[:1]
     labels = np.unique(fold.y) if len(fold.target.classes) > 2 else np.array([1])
     learner = learner_for(fold.model)

@@ -33,7 +33,7 @@ def plot_improved(results: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(4.2 * len(models), 3.2), layout="constrained")
     for axes, model in zip(figure.subplots(1, len(models), squeeze=False)[0], models):
         rows = results[results["model"] == model]
-        summary = method_summary(rows).drop("raw")[::-1]
+        summary = method_summary(rows).drop("raw").astype(float)[::-1]
         percent = 100 / rows["table"].nunique()
         axes.barh(summary.index, summary["wins"] * percent, label="improved")
         axes.barh(summary.index, -summary["losses"] * percent, label="made worse")
