@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.benchmark.speed import CASES, HOSTS
-from lfe_plugins.cli import benchmark_paper
+from lfe_plugins.cli import benchmark_featuretools, benchmark_paper
 from lfe_plugins.cli.train import count
 from lfe_plugins.errors import InputError, LFEError
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_compare(commands)
     _add_speed(commands)
     benchmark_paper.add_commands(commands)
+    benchmark_featuretools.add_command(commands)
 
 
 def run(args: argparse.Namespace) -> None:

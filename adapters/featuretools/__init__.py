@@ -1,0 +1,19 @@
+"""Deep Feature Synthesis that computes only the features that help."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+import pandas as pd
+
+if find_spec("featuretools") is None or int(pd.__version__.split(".")[0]) >= 3:
+    raise ImportError(
+        "This adapter needs Featuretools, which needs pandas before 3: "
+        "pip install 'lfe-plugins[featuretools]'."
+    )
+
+from lfe_plugins.adapters.featuretools.dfs import pruned_dfs
+from lfe_plugins.adapters.featuretools.primitive import LFEPrimitive
+from lfe_plugins.adapters.featuretools.selector import LFEPrimitiveSelector
+
+__all__ = ["LFEPrimitive", "LFEPrimitiveSelector", "pruned_dfs"]

@@ -1,0 +1,138 @@
+"""One Featuretools primitive for every transformation that does not read the label."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from featuretools import primitives
+from woodwork.column_schema import ColumnSchema
+from woodwork.logical_types import Datetime, Double
+
+from lfe_plugins import options
+from lfe_plugins.errors import InputError, RecipeError
+from lfe_plugins.recipe.codec import dump_state, load_state
+from lfe_plugins.table import Column, read_columns, to_table
+from lfe_plugins.target import Target
+from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
+
+LABEL_FREE = frozenset(
+    name for name in options.allowed_transformations(None) if not TRANSFORMATIONS[name].reads_label
+)
+# Featuretools' own forms. They agree with ours wherever they give a finite value.
+COUNTERPARTS = {
+    "sum": primitives.AddNumeric,
+    "difference": primitives.SubtractNumeric,
+    "product": primitives.MultiplyNumeric,
+    "ratio": primitives.DivideNumeric,
+    "log": primitives.NaturalLogarithm,
+    "sqrt": primitives.SquareRoot,
+}
+# For each kind of input: which features `dfs` may offer, and how their values are read.
+INPUTS = {
+    "number": (ColumnSchema(semantic_tags={"numeric"}), "number"),
+    "datetime": (ColumnSchema(logical_type=Datetime), "datetime"),
+}
+
+
+class LFEPrimitive(primitives.TransformPrimitive):
+    """Applies one of this package's transformations. An undefined result is missing, never inf.
+
+    `LFEPrimitive("sigmoid")` can be listed in `trans_primitives`. A transformation with state is
+    learnt first: `LFEPrimitive.fit("zscore", table["age"])`.
+
+    `save_features` keeps the constructor's arguments and nothing else, so they are all plain data:
+    the fitted `state`, how each of the `inputs` is read, and the `fill` for missing results.
+    """
+
+    name = "lfe"
+    return_type = ColumnSchema(logical_type=Double, semantic_tags={"numeric"})
+
+    def __init__(
+        self,
+        transformation: str,
+        state: dict[str, Any] | None = None,
+        inputs: list[dict[str, Any]] | None = None,
+        fill: float | None = None,
+    ) -> None:
+        declared = _declaration(transformation)
+        self.transformation, self.state, self.inputs = transformation, state, inputs
+        self.fill = fill
+        try:
+            self._fitted = load_state(transformation, state or {}, len(inputs or declared.takes))
+        except RecipeError as error:
+            raise InputError(
+                f"The state cannot be used: {error}. "
+                f"Learn it with LFEPrimitive.fit({transformation!r}, column)."
+            ) from None
+        if inputs is None:
+            schemas, kinds = zip(*(INPUTS[kind] for kind in declared.takes))
+            inputs = [{"kind": kind, "levels": []} for kind in kinds]
+        else:
+            schemas = (ColumnSchema(),) * len(inputs)
+        self._columns = [
+            Column(f"input {i}", each["kind"], tuple(each["levels"]))
+            for i, each in enumerate(inputs)
+        ]
+        self.name = f"lfe_{transformation}"
+        self.input_types = list(schemas)
+        self.commutative = declared.symmetric and not state
+
+    @classmethod
+    def fit(cls, transformation: str, *columns: pd.Series, **settings: Any) -> LFEPrimitive:
+        """Learn the transformation's state from these columns, one for each of its inputs."""
+        declared = _declaration(transformation)
+        count = len(declared.takes)
+        if len(columns) < count or (len(columns) > count and not declared.variadic):
+            raise InputError(f"{transformation} takes {count} columns, not {len(columns)}.")
+        table = to_table(_frame(columns))
+        for cells, column, wanted in zip(columns, table.columns, declared.takes):
+            if column.kind == "other" or wanted not in (column.kind, "key"):
+                name = getattr(cells, "name", column.name)
+                raise InputError(f"{transformation} needs a {wanted}, which {name!r} is not.")
+        unlabelled = Target(np.zeros(len(table), int), ("",), np.ones(len(table)))
+        return cls.of(declared.fit(table.values, unlabelled, **settings), table.columns)
+
+    @classmethod
+    def of(
+        cls, fitted: Transformation, columns: Sequence[Column], fill: float | None = None
+    ) -> LFEPrimitive:
+        inputs = [{"kind": column.kind, "levels": list(column.levels)} for column in columns]
+        return cls(fitted.name, dump_state(fitted), inputs, fill)
+
+    def compute(self, *inputs: pd.Series) -> np.ndarray:
+        wanted = range(len(inputs))
+        values, _ = read_columns(_frame(inputs), self._columns, True, wanted)
+        (result,) = self._fitted.evaluate([values[i] for i in wanted])
+        return result if self.fill is None else np.where(np.isnan(result), self.fill, result)
+
+    def get_function(self) -> Callable[..., np.ndarray]:
+        return self.compute
+
+    def generate_name(self, base_feature_names: Sequence[str]) -> str:
+        formula = self._fitted.formula(base_feature_names, 0, ())
+        formula = formula[1:-1] if formula.startswith("(") else formula
+        formula = formula.replace(", ", " & ")  # LightGBM refuses commas.
+        return formula if self.fill is None else f"filled({formula})"
+
+    def get_description(
+        self,
+        input_column_descriptions: Sequence[str],
+        slice_num: int | None = None,
+        template_override: str | None = None,
+    ) -> str:
+        if template_override:
+            return super().get_description(input_column_descriptions, slice_num, template_override)
+        formula = self._fitted.formula(input_column_descriptions, 0, ())
+        return f"the value of {formula}" + ("" if self.fill is None else f", or else {self.fill:g}")
+
+
+def _declaration(name: str) -> type[Transformation]:
+    return TRANSFORMATIONS[options.one_of("transformation", name, tuple(sorted(LABEL_FREE)))]
+
+
+def _frame(columns: Sequence[pd.Series]) -> pd.DataFrame:
+    named = {f"input {i}": pd.Series(cells).array for i, cells in enumerate(columns)}
+    return pd.DataFrame(named, copy=False)

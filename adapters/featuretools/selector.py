@@ -1,0 +1,243 @@
+"""Choosing which primitives to apply to which columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import featuretools as ft
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from lfe_plugins import options
+from lfe_plugins.adapters.featuretools.candidates import Candidates, list_candidates
+from lfe_plugins.adapters.featuretools.definitions import Translator
+from lfe_plugins.adapters.featuretools.examples import Examples
+from lfe_plugins.adapters.featuretools.leaks import label_columns
+from lfe_plugins.adapters.featuretools.request import Request
+from lfe_plugins.errors import InputError
+from lfe_plugins.search import choose_columns
+from lfe_plugins.transformer import LFETransformer, NotFittedError
+from lfe_plugins.verdict import Verdict
+
+BATCH = 500  # Candidates held in memory at once.
+SEARCH_ROWS = 100_000
+FILTERS = ("drop_contains", "drop_exact", "return_types")
+
+Features = list[ft.FeatureBase]
+
+
+class LFEPrimitiveSelector(BaseEstimator):
+    """Choose the features that `dfs` should compute, before it computes them on all the rows.
+
+    Parameters
+    ----------
+    model, strategy, weights, random_state
+        As for `LFETransformer`.
+    transformations : None or list of names
+        What the recommender may propose. None follows `trans_primitives` or, if those are not
+        given either, is every transformation that does not read the label.
+    max_features : "auto" or int
+        The most features to add to the target's own columns.
+    sample_rows : int
+        The most rows on which candidates are computed; never more than half the labelled ones.
+    cv : None, int or splitter
+        Governs every split. It sees sampled rows, in time order.
+
+    Attributes
+    ----------
+    features_ : list of feature definitions
+        The target's own columns, the seed features and the chosen ones, as `dfs` orders them.
+    chosen_ : list of feature definitions
+        Only the chosen ones.
+    n_screened_ : int
+        How many candidates were computed on the sample.
+    label_columns_ : list of (table, column)
+        Where the label was found. No feature reads these.
+    verdict_ : Verdict
+        Whether the recommender's features helped, beyond the screened ones.
+    """
+
+    def __init__(
+        self,
+        model: str = "lightgbm",
+        strategy: str = "verified",
+        transformations: Any = None,
+        max_features: int | str = "auto",
+        sample_rows: int = 3_000,
+        cv: Any = None,
+        weights: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.model = model
+        self.strategy = strategy
+        self.transformations = transformations
+        self.max_features = max_features
+        self.sample_rows = sample_rows
+        self.cv = cv
+        self.weights = weights
+        self.random_state = random_state
+
+    def fit(
+        self,
+        entityset: ft.EntitySet,
+        target_dataframe_name: str,
+        y: pd.Series | str,
+        groups: pd.Series | str | None = None,
+        **dfs_arguments: Any,
+    ) -> LFEPrimitiveSelector:
+        """Choose among what `dfs` would build with these arguments.
+
+        `y` and `groups` are indexed by the target's index column, or name a column of the target
+        or of `cutoff_time`. Rows that `y` leaves out take no part.
+        """
+        self._check_parameters()
+        request = Request.of(
+            entityset=entityset, target_dataframe_name=target_dataframe_name, **dfs_arguments
+        )
+        given = request["max_features"]
+        limit = options.feature_limit(self.max_features if given in (-1, None) else given)
+        examples = Examples.of(request, y, groups)
+        label = label_columns(examples, y if isinstance(y, str) else y.name)
+        candidates = list_candidates(request, self.transformations, label)
+        chosen = self._choose(examples, candidates, limit)
+
+        self._arguments = _only(request, [*candidates.kept, *chosen])
+        self.features_ = _listed(request, self._arguments)
+        names = {feature.get_name() for feature in self.features_}
+        self.chosen_ = [feature for feature in chosen if feature.get_name() in names]
+        self.n_screened_ = len(candidates.screened)
+        self.label_columns_ = sorted(label)
+        return self
+
+    def dfs_arguments(self) -> dict[str, Any]:
+        """What to pass to `dfs`, beside the data, the target's name and the times."""
+        if not hasattr(self, "features_"):
+            raise NotFittedError("This LFEPrimitiveSelector is not fitted yet. Call fit first.")
+        return dict(self._arguments)
+
+    def _check_parameters(self) -> None:
+        options.one_of("model", self.model, options.MODELS)
+        options.one_of("strategy", self.strategy, options.STRATEGIES)
+        if not isinstance(self.sample_rows, Integral) or self.sample_rows < 20:
+            raise InputError(f"sample_rows must be 20 or more, not {self.sample_rows!r}.")
+        if not (self.cv is None or isinstance(self.cv, Integral) or hasattr(self.cv, "split")):
+            raise InputError(
+                "cv must be None, a number of folds or a splitter. "
+                "Index pairs cannot follow the rows once they are sorted and sampled."
+            )
+
+    def _choose(self, examples: Examples, candidates: Candidates, limit: int | None) -> Features:
+        seed = options.seed_of(self.random_state)
+        sample = examples.sample(min(self.sample_rows, (len(examples) + 1) // 2), seed)
+        screened = self._screen(sample, candidates.kept, candidates.screened, limit)
+        # One cutoff for all makes a few features cheap on any number of rows.
+        size = self.sample_rows if examples.request.has_row_cutoffs else SEARCH_ROWS
+        chosen = screened + self._recommend(
+            examples.sample(size, seed), candidates, screened, limit
+        )
+        if limit is not None and len(chosen) > limit:
+            return self._screen(sample, candidates.kept, chosen, limit)
+        return chosen
+
+    def _screen(
+        self, sample: Examples, base: Features, features: Features, limit: int | None
+    ) -> Features:
+        """The best of each batch, and then the best of those."""
+        if not features or limit == 0:
+            return []
+        base_values, winners = None, []
+        for start in range(0, len(features), BATCH):
+            batch = features[start : start + BATCH]
+            values = sample.compute(batch if start else base + batch)
+            if base_values is None:
+                base_values = values[_names(base)]
+            winners.append(self._best(sample, base_values, values[_names(batch)], limit))
+        best = pd.concat(winners, axis=1)
+        if len(winners) > 1 and len(best.columns):
+            best = self._best(sample, base_values, best, limit)
+        owners = {name: f for f in features for name in f.get_feature_names()}
+        return list({owners[name].get_name(): owners[name] for name in best}.values())
+
+    def _best(
+        self, sample: Examples, base: pd.DataFrame, values: pd.DataFrame, limit: int | None
+    ) -> pd.DataFrame:
+        positions = choose_columns(
+            base,
+            values,
+            sample.target.labels,
+            model=self.model,
+            max_features=limit,
+            cv=self.cv,
+            groups=sample.groups,
+            random_state=self.random_state,
+        )
+        return values.iloc[:, positions]
+
+    def _recommend(
+        self, examples: Examples, candidates: Candidates, screened: Features, limit: int | None
+    ) -> Features:
+        request = examples.request
+        at_hand = [*candidates.kept, *candidates.dates, *screened]
+        inputs = [
+            feature
+            for feature in at_hand
+            if feature.number_output_features == 1 and _depth(feature, request) < request.max_depth
+        ]
+        if not inputs or not candidates.transformations or limit == 0:
+            self.verdict_ = Verdict(False, "There was nothing for the recommender to try.")
+            return []
+        rows = examples.compute(inputs)
+        rows = rows.astype({f.get_name(): "category" for f in inputs if _is_key(f)})
+        lfe = LFETransformer(
+            model=self.model,
+            strategy=self.strategy,
+            transformations=sorted(candidates.transformations),
+            max_features="auto" if limit is None else limit,
+            cv=self.cv,
+            weights=self.weights,
+            random_state=self.random_state,
+        ).fit(rows, examples.target.labels, groups=examples.groups)
+        self.verdict_ = lfe.verdict_
+        parts = [part for f in at_hand for part in (f, *f.get_dependencies(deep=True))]
+        taken = [*request.table.columns, *_names(parts)]
+        if request.has_row_cutoffs:  # Its other columns are passed on to the matrix.
+            taken.extend(request["cutoff_time"].columns)
+        features = Translator(lfe.recipe_, inputs, rows, candidates.named, taken).outputs()
+        return [feature for feature in features if _depth(feature, request) <= request.max_depth]
+
+
+def _names(features: Sequence[ft.FeatureBase]) -> list[str]:
+    return [name for feature in features for name in feature.get_feature_names()]
+
+
+def _depth(feature: ft.FeatureBase, request: Request) -> int:
+    return feature.get_depth(stop_at=request["seed_features"])
+
+
+def _is_key(feature: ft.FeatureBase) -> bool:
+    """Woodwork calls an integer key numeric too, but arithmetic on it would mean nothing."""
+    return "foreign_key" in feature.column_schema.semantic_tags
+
+
+def _only(request: Request, features: Features) -> dict[str, Any]:
+    """Arguments with which `dfs` builds these features and no others."""
+    own = {feature.get_name() for feature in features if isinstance(feature, ft.IdentityFeature)}
+    return {
+        "seed_features": [f for f in features if not isinstance(f, ft.IdentityFeature)],
+        "agg_primitives": [],
+        "trans_primitives": [],
+        "max_depth": 1,
+        "ignore_dataframes": [
+            n for n in request.entityset.dataframe_dict if n != request.target_name
+        ],
+        "ignore_columns": {request.target_name: [c for c in request.table if c not in own]},
+        **{name: value for name, value in request.some(*FILTERS).items() if value is not None},
+    }
+
+
+def _listed(request: Request, arguments: dict[str, Any]) -> Features:
+    return ft.dfs(
+        **request.some("entityset", "target_dataframe_name"), **arguments, features_only=True
+    )

@@ -1,0 +1,1 @@
+"""`pruned_dfs` against exhaustive Deep Feature Synthesis with selection."""

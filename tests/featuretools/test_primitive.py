@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+pytest.importorskip("featuretools.synthesis")
+
+import featuretools as ft
+
+from lfe_plugins import LFEError
+from lfe_plugins.adapters.featuretools import LFEPrimitive
+from lfe_plugins.adapters.featuretools.primitive import LABEL_FREE
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY
+
+NAN = np.nan
+TABLE = pd.DataFrame(
+    {
+        "id": range(6),
+        "x": [-4.0, 0.0, 1.0, 1.0, 2.5, NAN],
+        "n": pd.array([2, 0, 2, None, 5, 1], "Int64"),
+        "shop": pd.Categorical(["a", "b", "a", "a", None, "b"]),
+        "start": pd.date_range("2024-03-01 05:00", periods=6),
+        "end": pd.Timestamp("2024-03-04 17:00"),
+    }
+)
+X = TABLE["x"].to_numpy()
+CASES = {
+    "log": (["x"], [np.log(4), NAN, 0, 0, np.log(2.5), NAN]),
+    "sqrt": (["x"], np.sqrt(np.abs(X))),
+    "square": (["x"], X**2),
+    "round": (["x"], [-4, 0, 1, 1, 3, NAN]),
+    "tanh": (["x"], np.tanh(X)),
+    "sigmoid": (["x"], 1 / (1 + np.exp(-X))),
+    "zscore": (["x"], (X - np.nanmean(X)) / np.nanstd(X)),
+    "normalize": (["x"], (X + 0.75) / 3.25),
+    "frequency": (["x"], [1, 1, 2, 2, 1, 1]),
+    "sum": (["x", "n"], [-2, 0, 3, NAN, 7.5, NAN]),
+    "difference": (["x", "n"], [-6, 0, -1, NAN, -2.5, NAN]),
+    "product": (["x", "n"], [-8, 0, 2, NAN, 12.5, NAN]),
+    "ratio": (["n", "x"], [-0.5, NAN, 2, NAN, 2, NAN]),
+    "count": (["shop", "n"], [2, 1, 2, 1, 1, 1]),
+    "days_between": (["start", "end"], [3.5, 2.5, 1.5, 0.5, -0.5, -1.5]),
+}
+
+
+def feature_of(name, entityset, columns):
+    primitive = LFEPrimitive.fit(name, *(TABLE[column] for column in columns))
+    return ft.Feature([entityset["loans"].ww[column] for column in columns], primitive=primitive)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_values_are_right_and_survive_saving(name, entityset_of, assert_replays):
+    entityset, (columns, expected) = entityset_of(TABLE), CASES[name]
+    features = [feature_of(name, entityset, columns)]
+    matrix = ft.calculate_feature_matrix(features, entityset)
+    np.testing.assert_allclose(matrix.iloc[:, 0], expected)
+    assert_replays(matrix, features, entityset)
+    assert_replays(matrix.loc[[2]], features, entityset, instance_ids=[2])
+
+
+def test_only_the_isotonic_fit_of_the_papers_transformations_is_refused():
+    assert {each.name for each in PAPER_UNARY + PAPER_BINARY} - LABEL_FREE == {"isotonic"}
+
+
+def test_levels_match_by_value_on_other_rows(entityset_of):
+    feature = feature_of("count", entityset_of(TABLE), ["shop"])
+    later = TABLE.assign(shop=pd.Categorical(["b", "new", "a", "a", "b", "b"], ["new", "b", "a"]))
+    matrix = ft.calculate_feature_matrix([feature], entityset_of(later))
+    assert matrix.iloc[:, 0].tolist() == [2, 1, 3, 3, 2, 2]
+
+
+def test_works_in_a_plain_dfs_call(entityset_of):
+    matrix, features = ft.dfs(
+        entityset=entityset_of(TABLE),
+        target_dataframe_name="loans",
+        trans_primitives=[LFEPrimitive("tanh"), LFEPrimitive("product")],
+        max_depth=1,
+    )
+    assert set(matrix) == {"x", "n", "shop", "tanh(x)", "tanh(n)", "n * x"}
+    np.testing.assert_allclose(matrix["tanh(x)"], np.tanh(X))
+    assert ft.describe_feature(features[-1]) == 'The value of tanh(the "x").'
+
+
+def test_loads_in_a_new_process(entityset_of, tmp_path):
+    feature = feature_of("normalize", entityset_of(TABLE), ["x"])
+    ft.save_features([feature], str(tmp_path / "features.json"))
+    code = (
+        "import featuretools as ft, lfe_plugins.adapters.featuretools;"
+        "print(ft.load_features('features.json')[0].primitive([2.5, 9.0]))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "[1. 3.]", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: LFEPrimitive("target_rate"), "must be one of"),
+        (lambda: LFEPrimitive("zscore"), r"LFEPrimitive.fit\('zscore'"),
+        (lambda: LFEPrimitive("zscore", {"centre": 0.0, "scale": 0.0}), "scale must be above 0"),
+        (lambda: LFEPrimitive.fit("ratio", TABLE["x"]), "takes 2 columns"),
+        (lambda: LFEPrimitive.fit("log", TABLE["shop"]), "needs a number, which 'shop'"),
+    ],
+)
+def test_errors_name_the_cause(make, message):
+    with pytest.raises(LFEError, match=message):
+        make()
