@@ -54,7 +54,9 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
 
 def printable(text: str) -> str:
     """One line in which a file's text cannot pass for terminal commands."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", " "))
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", " "))
+    encoding = sys.stdout.encoding or "utf-8"
+    return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
 @contextmanager

@@ -66,7 +66,6 @@ def _parse(text: pa.Array, form: str) -> pa.Array:
     moments = np.full(len(cells), "NaT", "datetime64[us]")
     for time in ("",) if "%M" in form else TIMES:
         left = np.isnat(moments)
-        moments[left] = pd.to_datetime(
-            cells[left], format=form + time, errors="coerce", utc=True
-        ).values
+        parsed = pd.to_datetime(cells[left], format=form + time, errors="coerce", utc=True)
+        moments[left] = parsed.tz_convert(None).to_numpy()
     return pa.array(moments, from_pandas=True).take(encoded.indices)

@@ -122,7 +122,8 @@ class CsvFile(Source):
     def _body(self) -> Iterator[Record]:
         width = len(self.names)
         for line, cells, text in islice(self._records(), 1, None):
-            if cells == self._header_cells and not cells[0].isdigit():  # Files joined end to end.
+            # Files joined end to end repeat the header, but a short row may equal it by chance.
+            if cells == self._header_cells and width > 3 and not cells[1].isdigit():
                 continue
             if len(cells) != width:
                 if len(cells) < width or any(cell.strip() for cell in cells[width:]):

@@ -39,9 +39,13 @@ def find_header(lines: Sequence[str], delimiter: str) -> int | None:
         return None
     width = _commonest_width(rows.values())
     used = {i for row in rows.values() for i, cell in enumerate(row[:width]) if cell.strip()}
+    # A short row above a row of words is a title; above numbers, it is a header that lacks a name.
+    first_full = next(row for row in rows.values() if len(row) == width)
+    worded = not any(cell.lstrip("-")[:1].isdigit() for cell in first_full)
     for line, row in rows.items():
         filled = sum(bool(cell.strip()) for cell in row)
         remark = len(row) != width and row[0].startswith(("#", "sep="))
+        remark |= worded and len(row) < len(used)
         indexed = len(row) == width == 2 and not row[0]  # pandas leaves its index unnamed.
         if (filled > len(used) / 2 or indexed) and not remark:
             return line

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
@@ -129,12 +130,16 @@ def _narrowed(text: pa.Array, numbers: pa.Array) -> pa.Array:
 
 
 def _levels(text: pa.Array, levels: Collection[str]) -> pa.Array:
-    """Cells as the levels that they spell, even if fit saw those padded or took NA for a level."""
+    """Cells as the levels that they spell, whatever their padding or form of accents."""
     known = set(levels)
-    spellings = {**dict.fromkeys(MISSING_WORDS), **{level.strip(): level for level in levels}}
+    spellings = {**dict.fromkeys(MISSING_WORDS), **{_plain(level): level for level in levels}}
     encoded = text.dictionary_encode()
     cells = [
-        cell if cell in known else spellings.get(cell.strip(), cell)
+        cell if cell in known else spellings.get(_plain(cell), cell)
         for cell in encoded.dictionary.to_pylist()
     ]
     return pa.array(cells, pa.string()).take(encoded.indices)
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())

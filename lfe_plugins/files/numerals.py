@@ -23,6 +23,7 @@ def parse_numbers(text: pa.Array, mark: str) -> pa.Array:
     for old, new in (
         (rf"[{MARKS[mark]}{_GAPS}\p{{Sc}})]|^\+", ""),
         ("[(−]", "-"),
+        ("^(.+)-$", r"-\1"),
         (",", "."),
         ("%", "e-2"),
     ):
@@ -66,4 +67,4 @@ def _pattern(mark: str) -> str:
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     digits = rf"(?:(?:\d+|{grouped}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)"
     amount = rf"(?:\p{{Sc}}[{_GAPS}]?)?{digits}(?:[eE][-+]?\d+|[{_GAPS}]?[%\p{{Sc}}])?"
-    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity))|\({amount}\)|\p{{Sc}}-{digits})$"
+    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity))|\({amount}\)|\p{{Sc}}-{digits}|{digits}-)$"

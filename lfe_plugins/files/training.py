@@ -68,12 +68,7 @@ def read_training_rows(
     groups = None if group is None else distinct(from_arrow(part.table[group])).codes
     cv = None
     if time is not None:
-        timed = not (
-            pa.types.is_integer(table[time].type) or pa.types.is_floating(table[time].type)
-        )
-        padded = pa.types.is_dictionary(table[time].type) and source.unit == "line"
-        kind: Kind = "datetime" if timed and not padded else "number"
-        cv = time_splits(_filled(source, part, table, time, kind), groups)
+        cv = time_splits(_filled(source, part, table, time, _time_kind(table[time].type)), groups)
     y = np.asarray(from_arrow(table[target]))
     return TrainingRows(table.select(features), y, groups, weights, cv, total)
 
@@ -94,6 +89,12 @@ def time_splits(times: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.nda
     if not splits:
         raise InputError("--time has too few different values to test on later rows.")
     return splits
+
+
+def _time_kind(held: pa.DataType) -> Kind:
+    held = getattr(held, "value_type", held)
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration
+    return "number" if any(test(held) for test in tests) else "datetime"
 
 
 def _sample(

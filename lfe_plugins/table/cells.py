@@ -32,8 +32,10 @@ def from_arrow(array: Any) -> pd.Series:
 
 def typed_values(cells: Cells) -> np.ndarray:
     """The numbers, or seconds, of cells with a numeric or temporal dtype. Perhaps a view."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        cells = pd.DatetimeIndex(cells).tz_convert(None)
     if cells.dtype.kind in "mM":
-        return to_seconds(cells if isinstance(cells, np.ndarray) else cells.values)
+        return to_seconds(np.asarray(cells))
     if isinstance(cells, np.ndarray):
         return cells
     if isinstance(cells.dtype, np.dtype):

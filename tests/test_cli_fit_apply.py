@@ -1,0 +1,172 @@
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from samples import every_feature, feature, mixed_table, planted_table, recipe_of
+
+from lfe_plugins import LFETransformer, Recipe
+from lfe_plugins.cli import main
+from lfe_plugins.files import read_table, source
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(source, "PART_CELLS", 200)  # So that every file has several parts.
+    return tmp_path
+
+
+@pytest.fixture
+def ratio():
+    X = pd.DataFrame({"a": [1.5, 2.0], "b": [2.0, 0.5]})
+    recipe_of(X, feature("ratio", 0, 1)).save("ratio.json")
+
+
+def lfe(command):
+    return main(command.split())
+
+
+def save(frame, name):
+    (frame.to_parquet if name.endswith("parquet") else frame.to_csv)(name, index=False)
+
+
+@pytest.mark.parametrize("name", ["train.csv", "train.parquet"])
+def test_fit_then_apply_equals_fit_transform(name, capsys):
+    X, y = planted_table()
+    save(X.assign(Label=y), name)
+    assert lfe(f"fit {name} --target label -o recipe.json") == 0
+    summary = capsys.readouterr().out
+    assert lfe(f"apply recipe.json {name} -o out-{name}") == 0
+    transformer = LFETransformer()
+    expected, recipe = transformer.fit_transform(X, y), transformer.recipe_
+    assert recipe.names
+    assert Recipe.load("recipe.json") == recipe
+    assert_array_equal(read_table(f"out-{name}")[recipe.names], expected[recipe.names])
+    assert all(output.formula in summary for output in recipe.outputs)
+    assert str(transformer.verdict_) in summary
+
+
+def test_options_reach_the_transformer_and_the_report_is_written(folder):
+    X, y = planted_table()
+    who, weights = np.arange(len(X)) // 3, np.arange(len(X)) % 3 / 2 + 0.5
+    save(X.assign(label=y, who=who, w=weights), "train.csv")
+    columns = "--target label --group who --weight w --ignore city --cv 4"
+    search = "--model linear --transformations difference,ratio --max-features 1 --seed 3"
+    assert lfe(f"fit train.csv {columns} {search} -o recipe.json --report report.html") == 0
+    expected = LFETransformer(
+        "linear", transformations=["difference", "ratio"], max_features=1, cv=4, random_state=3
+    ).fit(X.drop(columns="city"), y, groups=who, sample_weight=weights)
+    assert len(expected.recipe_.outputs) == 1
+    assert Recipe.load("recipe.json") == expected.recipe_
+    assert "cost" in (folder / "report.html").read_text("utf-8")
+
+
+def sessions(rows=1_500):
+    """Shuffled rows whose label only repeats within a day, which x and z give away."""
+    random = np.random.default_rng(0)
+    day = random.permutation(rows) // 6
+    x, z = random.normal(size=(2, rows))[:, day] + random.normal(0, 0.003, (2, rows))
+    dates = (pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")).strftime("%d/%m/%Y")
+    return pd.DataFrame({"x": x, "z": z, "day": dates, "y": random.integers(0, 2, rows)[day]})
+
+
+@pytest.mark.parametrize("role", ["", "--group day", "--time day", "--time day --group day"])
+def test_naming_the_group_or_time_rejects_memorising(role, capsys):
+    save(sessions(), "train.csv")
+    options = f"--ignore day --transformations neighbour_rate {role}"
+    assert lfe(f"fit train.csv -t y -o recipe.json {options}") == 0
+    assert bool(Recipe.load("recipe.json").names) == (not role)
+    assert ("labels of 1,500 training rows" in capsys.readouterr().out) == (not role)
+
+
+@pytest.mark.parametrize("given", ["new.csv", "new.parquet"])
+@pytest.mark.parametrize("output", ["out.csv", "out.csv.gz", "out.parquet"])
+def test_every_kind_of_column_through_every_format(given, output):
+    X, y = mixed_table()
+    recipe = recipe_of(X, *every_feature(), y=y)
+    recipe.save("recipe.json")
+    save(X[X.columns[::-1]].assign(label=y), given)
+    assert lfe(f"apply recipe.json {given} -o {output}") == 0
+    result = read_table(output)
+    assert list(result.columns) == [*X.columns[::-1], "label", *recipe.names]
+    assert_array_equal(result[recipe.names].astype(float), recipe.features(X))
+    assert_array_equal(result["a"], X["a"])
+
+
+def test_the_users_cells_come_out_as_they_went_in(ratio, folder):
+    rows = ["\ufeffzip;A;b;note", '00123;1,50; 2;"x; ""y""\nz"', "007;;1e0;=NA "]
+    (folder / "new.csv").write_bytes("\r\n".join(rows).encode())
+    assert lfe("apply ratio.json new.csv -o out.csv") == 0
+    expected = "".join(f"{row};{new}\r\n" for row, new in zip(rows, ["a/b", "0,75", ""]))
+    assert (folder / "out.csv").read_bytes() == expected.encode()
+    assert lfe("apply ratio.json new.csv -o out.parquet") == 0
+    assert list(pd.read_parquet("out.parquet")["zip"]) == ["00123", "007"]
+
+
+def test_no_rows_give_a_header_on_standard_output(ratio, folder, capsys):
+    (folder / "new.csv").write_text("b,a\n")
+    assert lfe("apply ratio.json new.csv") == 0
+    assert capsys.readouterr().out == "b,a,a/b\n"
+
+
+def test_levels_that_pandas_read_otherwise_still_match(folder):
+    X = pd.DataFrame({"k": [" pad"] * 2 + ["NA"] * 3 + [None] * 4 + ["Köln"] * 5})
+    recipe_of(X.assign(n=1), feature("count", 0)).save("recipe.json")
+    (folder / "new.csv").write_bytes("k,n\n pad,1\nNA,1\nnull,1\nKo\u0308ln,1\nnew,1\n".encode())
+    assert lfe("apply recipe.json new.csv -o out.csv") == 0
+    assert list(read_table("out.csv")["count(k)"]) == [2, 3, 4, 5, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "command", "cause"),
+    [
+        ("a,b\n" + "1,2\n" * 300 + "1,x\n", "apply ratio.json t.csv", "line 302: column 'b'"),
+        ("a,\x1b[2Jc\n1,2\n", "apply ratio.json t.csv", "no column named 'b'"),
+        ("a,b,a/b\n1,2,3\n", "apply ratio.json t.csv", "named like new features"),
+        ("a,b\n1,2\n", "apply t.csv ratio.json", "not a recipe"),
+        ("a,b\n1,2\n", "apply ratio.json absent.csv", "no such file"),
+        ("a,b\n1,2\n", "apply ratio.json old.csv", "would overwrite"),
+        ("a,b\n1,2\n3,2\n", "fit t.csv -t b", "only 1 class"),
+        ("a,b\n1,2.5\n3,2\n", "fit t.csv -t b", "continuous"),
+        ("a,b\n", "fit t.csv -t b", "no rows"),
+        ("a,b\n1,2\n", "fit t.csv -t b --ignore a", "no columns left"),
+        ("a,b\nx,2\n", "fit t.csv -t b --time a", "dates or numbers"),
+        ("a,b\n1,2\n", "fit t.csv -t b --model svm", "--model must be one of"),
+        ("a,b\n1,2\n", "fit t.csv -t b --report absent/r.html", "Cannot write"),
+    ],
+)
+def test_a_failure_is_one_line_and_harms_no_file(ratio, folder, capsys, text, command, cause):
+    (folder / "t.csv").write_text(text)
+    (folder / "old.csv").write_text("old")
+    assert lfe(f"{command} -o old.csv") == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert line.isprintable()
+    assert (folder / "old.csv").read_text() == "old"
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_a_terminated_run_leaves_no_file(ratio, folder):
+    (folder / "t.csv").write_text("a,b\n" + "1,2\n" * 2_000_000)
+    command = [sys.executable, "-m", "lfe_plugins", "apply", "ratio.json", "t.csv", "-o", "out.csv"]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not any(p.stat().st_size for p in folder.glob(".lfe-*")):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 130
+    assert {path.name for path in folder.iterdir()} == {"ratio.json", "t.csv"}
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "lfe_plugins", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "argparse" in imported
+    assert not imported & {"numba", "lightgbm", "torch", "pandas", "sklearn"}
+    for name in ("fit", "apply", "recommend", "sql", "train", "benchmark"):
+        assert f"\n    {name}" in result.stdout
