@@ -14,6 +14,7 @@ from lfe_plugins.build import build_recipe
 from lfe_plugins.errors import InputError, LFEError
 from lfe_plugins.partitioned import draw_sample, is_partitioned
 from lfe_plugins.recipe import Recipe
+from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Target, to_target
 from lfe_plugins.verdict import Findings, Verdict
@@ -106,6 +107,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
                 self._fit_paper(table, target)
             else:
                 self._fit_verified(table, target, groups, pace)
+            self._facts = collect_facts(table, target, self.recipe_, self.model)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
@@ -115,6 +117,11 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """X's original columns, unchanged and in fit's order, then the new ones."""
         return self._fitted_recipe().transform(X, self.n_jobs)
+
+    def report(self) -> Report:
+        """The verdict and each feature explained: `.save(path)`, `.to_frame()` or display it."""
+        self._fitted_recipe()
+        return Report(self._facts, self.verdict_, self.findings_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         recipe = self._fitted_recipe()

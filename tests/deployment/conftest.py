@@ -1,5 +1,7 @@
 """Real databases and a real browser."""
 
+import html
+import json
 import os
 import secrets
 import shutil
@@ -101,3 +103,28 @@ def postgres():
 @pytest.fixture(params=["duckdb", "postgres"])
 def database(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Opens a page in headless Chromium, and returns what the script `probe` makes of it."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        absent("Chromium", "chromium")
+
+    def run(page, probe):
+        script = f"onload = () => document.body.replaceChildren(JSON.stringify({probe}))"
+        path = tmp_path / "probe.html"
+        path.write_text(
+            f"<!doctype html><meta charset=utf-8><script>{script}</script>{page}", "utf-8"
+        )
+        command = [
+            program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+            "--disable-background-networking", "--disable-component-update", "--disable-sync",
+            "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}",
+            *["--no-sandbox"] * AS_ROOT, "--dump-dom", path.as_uri(),
+        ]  # fmt: skip
+        dom = subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
+        return json.loads(html.unescape(dom.partition("<body>")[2].partition("</body>")[0]))
+
+    return run
