@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.benchmark.speed import CASES, HOSTS
 from lfe_plugins.cli import benchmark_featuretools, benchmark_paper
-from lfe_plugins.cli.train import count
+from lfe_plugins.cli.arguments import positive
 from lfe_plugins.errors import InputError, LFEError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _add_compare(commands: Any) -> None:
     add("--tables", nargs="+", metavar="NAME", help="use only these tables")
     add("--time-ordered", nargs="+", default=[], metavar="NAME", help="train on their first rows")
     add("--seeds", nargs="+", type=int, default=[0], help="one split for each (default: 0)")
-    add("--max-train-rows", type=count, default=8_000, help="(default: %(default)s)")
+    add("--max-train-rows", type=positive, default=8_000, help="(default: %(default)s)")
 
     add = parser.add_argument_group("methods and judges").add_argument
     add("--methods", nargs="+", choices=METHODS, default=METHODS, help="(default: all)")
@@ -57,7 +57,7 @@ def _add_compare(commands: Any) -> None:
     add("--skip", nargs="+", type=_pair, default=[], metavar="METHOD:JUDGE", help="pairs to omit")
     add("--options", type=_json_object, default={}, help="LFETransformer's parameters, as JSON")
     add("--coverage", action="store_true", help="check each verdict's interval on the test rows")
-    add("--time-limit", type=count, default=300, help="CPU seconds a fit (default: 300)")
+    add("--time-limit", type=positive, default=300, help="CPU seconds a fit (default: 300)")
 
     add = parser.add_argument_group("running").add_argument
     add("--redo", action="store_true", help="discard the saved results of --methods first")
