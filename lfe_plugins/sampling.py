@@ -10,13 +10,14 @@ import numpy as np
 
 from lfe_plugins.target import check_class_count, class_quotas, factorize_labels
 
-SAMPLE_CELLS = 10_000_000
+SAMPLE_BYTES = 80_000_000
 FEWEST_ROWS, MOST_ROWS = 2_000, 500_000
 
 
-def sample_size(width: int) -> int:
-    """How many rows of this width a fit holds in memory."""
-    return int(np.clip(SAMPLE_CELLS // max(width, 1), FEWEST_ROWS, MOST_ROWS))
+def sample_size(width: int, row_bytes: int = 0) -> int:
+    """How many such rows a fit holds in memory."""
+    rows = SAMPLE_BYTES // max(8 * width, row_bytes, 1)
+    return int(np.clip(rows, FEWEST_ROWS, MOST_ROWS))
 
 
 def count_labels(labels: np.ndarray) -> Counter:

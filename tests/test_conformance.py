@@ -7,10 +7,10 @@ from numpy.testing import assert_array_equal
 from samples import LIBRARIES, convert, mixed_table, names_of, planted_table
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lfe_plugins import LFEError, LFETransformer
@@ -31,7 +31,7 @@ def fitted():
 @parametrize_with_checks([LFETransformer(), LFETransformer("linear", "paper")])
 def test_scikit_learns_checks(estimator, check):
     name = getattr(check, "func", check).__name__
-    if name.startswith(("check_sample_weight_equivalence", "check_sample_weights_invariance")):
+    if name.startswith("check_sample_weight_equivalence"):
         pytest.skip("a weight is not a repeated row: rows also decide splits, counts and quantiles")
     check(estimator)
 
@@ -39,7 +39,7 @@ def test_scikit_learns_checks(estimator, check):
 def test_grid_search_over_a_pipeline_with_integer_names():
     X, y = planted_table()
     X = pd.DataFrame(X[["cost", "price"]].to_numpy())
-    steps = LFETransformer("linear"), StandardScaler(), LogisticRegression(C=0.01)
+    steps = LFETransformer("random_forest"), StandardScaler(), DecisionTreeClassifier(max_depth=2)
     grid = {"lfetransformer__max_features": [0, 2]}
     search = GridSearchCV(make_pipeline(*steps), grid, cv=2, error_score="raise").fit(X, y)
     without, with_features = search.cv_results_["mean_test_score"]
@@ -74,7 +74,7 @@ def test_set_output(fitted, given, output):
     result = wrapped.transform(X.to_numpy() if given == "numpy" else convert(X, given))
     assert isinstance(result, library.DataFrame)
     assert list(result.columns) == list(lfe.get_feature_names_out())
-    assert_array_equal(result[lfe.recipe_.names].to_numpy(), lfe.recipe_.features(X))
+    assert_array_equal(result[lfe.recipe_.names].to_numpy().astype(float), lfe.recipe_.features(X))
 
 
 @pytest.mark.parametrize("library", LIBRARIES[1:])

@@ -120,6 +120,8 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     for number, output in enumerate(recipe.outputs, start=1):
         yield f"{number:4}. {output.formula}"
     yield f"Verdict: {lfe.verdict_}"
+    for warning in lfe.report().warnings:
+        yield f"Warning: {warning}"
     yield from _privacy(recipe)
     yield f"Wrote {args.output}{f' and {args.report}' if args.report else ''}."
 

@@ -22,15 +22,15 @@ TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _DATE_LIKE = re.compile(r"(\d{1,4}([-/. ])\w{1,9}\2|[A-Za-z]{3,9} \d\d?, )\d{1,4}\b")
 
 
-def date_readings(text: pa.Array, form: str | None) -> dict[str, pa.Array]:
+def fitting_forms(cell: str, given: str | None) -> list[str]:
+    forms = (given,) if given else FORMS if _DATE_LIKE.match(cell) else ()
+    return [form for form in forms if _fits(cell, form)]
+
+
+def date_readings(text: pa.Array, forms: Collection[str]) -> dict[str, pa.Array]:
     """The column in each form that reads the most of it, with nulls for the other cells."""
-    known = text.drop_null()
-    if not len(known):
-        return {}
-    first = known[0].as_py()
-    forms = (form,) if form else FORMS if _DATE_LIKE.match(first) else ()
-    readings = {each: _parse(text, each) for each in forms if _fits(first, each)}
-    fewest = min((dates.null_count for dates in readings.values()), default=0)
+    readings = {form: _parse(text, form) for form in forms}
+    fewest = min(dates.null_count for dates in readings.values())
     return {each: dates for each, dates in readings.items() if dates.null_count == fewest}
 
 

@@ -18,13 +18,12 @@ import pyarrow as pa
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.layout import Row, find_delimiter, find_header, read_rows
 from lfe_plugins.files.notation import NO_TEXT, Notation, blanked
-from lfe_plugins.files.source import Part, Source
+from lfe_plugins.files.source import PART_BYTES, Part, Source
 from lfe_plugins.table import Column
 from lfe_plugins.table.frames import unique_names
 
 BOM = "\ufeff"
 HEAD_LINES, HEAD_CHARACTERS = 100, 2**20  # What the layout is judged by.
-PART_CHARACTERS = 2**24
 
 Record = tuple[int, Row, str]  # Its line, its cells and its text.
 
@@ -52,6 +51,7 @@ class CsvFile(Source):
             ]
         if "\0" in head[0]:
             raise self._not_text("it holds zero bytes")
+        self.row_bytes = sum(map(len, head)) // len(head)
         self.bom = BOM * head[0].startswith(BOM)
         head[0] = head[0].lstrip(BOM)
         self.newline = "\r\n" if head[0].endswith("\r\n") else "\n"
@@ -63,9 +63,10 @@ class CsvFile(Source):
     def parts(self, names: Sequence[str]) -> Iterator[Part]:
         positions = {name: i for i, name in enumerate(self.names)}
         wanted = {name: itemgetter(positions[name]) for name in names}
-        batch, size, most = [], 0, self.part_rows
+        batch: list[Record] = []
+        size, most = 0, self.part_rows
         for record in self._body():
-            if len(batch) == most or size > PART_CHARACTERS:
+            if len(batch) == most or size > PART_BYTES:
                 yield _part(batch, wanted)
                 batch, size = [], 0
             batch.append(record)
@@ -193,4 +194,5 @@ def _part(batch: list[Record], wanted: Mapping[str, itemgetter]) -> Part:
 
 
 def _texts(part: Part, names: Sequence[str]) -> dict[str, pa.Array]:
-    return {name: part.table[name].combine_chunks() for name in names}
+    table = part.table.combine_chunks()
+    return {name: table[name].chunk(0) for name in names}

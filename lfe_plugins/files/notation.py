@@ -9,7 +9,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lfe_plugins.files.dates import choose_reading, date_readings
+from lfe_plugins.files.dates import choose_reading, date_readings, fitting_forms
 from lfe_plugins.files.numerals import find_decimal_mark, parse_numbers
 from lfe_plugins.table import Column
 from lfe_plugins.table.scalars import ISO_MOMENT, MISSING_WORDS
@@ -37,12 +37,12 @@ class Notation:
     def study(self, numbers: Mapping[str, pa.Array], dates: Mapping[str, pa.Array]) -> None:
         """Look over a part's columns together, as one can settle what another leaves in doubt."""
         if self.decimal is None:
-            values = {name: blanked(text, NO_VALUE) for name, text in numbers.items()}
+            values = ((name, blanked(text, NO_VALUE)) for name, text in numbers.items())
             self.decimal = find_decimal_mark(values, self._delimiter)
         self._readings = {
-            name: date_readings(blanked(text, NO_VALUE), self._date_format)
+            name: date_readings(blanked(text, NO_VALUE), forms)
             for name, text in dates.items()
-            if not _is_iso(text)
+            if not _is_iso(text) and (forms := fitting_forms(_first(text), self._date_format))
         }
         for readings in self._readings.values():
             if len(readings) == 1:
@@ -57,7 +57,7 @@ class Notation:
             return pc.equal(pc.utf8_lower(values), "true"), None
         if _is_iso(text):
             return values, None
-        dated = bool(self._readings.get(name))
+        dated = name in self._readings
         parsed = self._dates(name, values) if dated else self._numbers(values)
         if parsed.null_count == values.null_count:
             return (parsed if dated else _narrowed(values, parsed)), None
@@ -86,7 +86,7 @@ class Notation:
         return numbers
 
     def _dates(self, name: str, values: pa.Array) -> pa.Array:
-        if not self._readings[name]:
+        if name not in self._readings:
             return pa.nulls(len(values), pa.timestamp("us"))
         return choose_reading(self._readings[name], self._proven_forms, values, name)
 
@@ -97,12 +97,15 @@ def blanked(text: pa.Array, words: Collection[str]) -> pa.Array:
     return pc.if_else(pc.is_in(text, pa.array(list(words), pa.string())), None, text)
 
 
+def _first(text: pa.Array) -> str:
+    """The first cell that is not missing, or "" if all are."""
+    cells = (cell.as_py().strip() for cell in text)
+    return next((cell for cell in cells if cell not in NO_VALUE), "")
+
+
 def _is_iso(text: pa.Array) -> bool:
-    return all(
-        len(known := blanked(some, NO_VALUE).drop_null()) == 0
-        or ISO_MOMENT.fullmatch(known[0].as_py())
-        for some in (text[:100], text)
-    )
+    first = _first(text)
+    return not first or bool(ISO_MOMENT.fullmatch(first))
 
 
 def _all_match(text: pa.Array, pattern: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 
 import pyarrow as pa
@@ -31,11 +31,11 @@ def parse_numbers(text: pa.Array, mark: str) -> pa.Array:
     return text.cast(pa.float64())
 
 
-def find_decimal_mark(columns: Mapping[str, pa.Array], delimiter: str) -> str | None:
+def find_decimal_mark(columns: Iterable[tuple[str, pa.Array]], delimiter: str) -> str | None:
     """The mark that these columns' numbers show, or None if they hold none."""
     proofs: dict[str, str] = {}
     doubts: dict[str, str] = {}
-    for name, text in columns.items():
+    for name, text in columns:
         marked = text.filter(pc.match_substring_regex(text, "[.,]"))
         marks = [mark for mark in MARKS if len(marked) and _all_numbers(text, mark)]
         if marks == ["."] and delimiter == ",":

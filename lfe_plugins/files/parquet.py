@@ -20,6 +20,9 @@ class ParquetFile(Source):
         super().__init__(path)
         with self._open() as file:
             self._schema, self.n_rows = file.schema_arrow, file.metadata.num_rows
+            if self.n_rows:
+                first = file.metadata.row_group(0)
+                self.row_bytes = first.total_byte_size // max(first.num_rows, 1)
         self.names = unique_names(self._schema.names, str(path))
         if not self.names:
             raise InputError(f"{path} has no columns.")

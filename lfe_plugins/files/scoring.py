@@ -27,7 +27,7 @@ from lfe_plugins.table.frames import arrow_table
 from lfe_plugins.table.gate import refuse_clashes
 
 STANDARD_OUTPUT = "-"
-# Text that these types hold without loss: no padding zeros, and no more digits than fit.
+# Plain numbers. Codes that are padded with zeros, or too long for the type, do not match.
 LOSSLESS = {
     pa.int64(): r"^(|0|-?[1-9]\d{0,17})$",
     pa.float64(): r"^(|-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?)$",
@@ -55,7 +55,8 @@ def apply_to_file(
     bar = tqdm(total=source.n_rows, unit=" rows", leave=False, disable=not show)
     with bar, _output_stream(output) as stream:
         if names_parquet(output):
-            _write_parquet(source, scored(bar), stream)
+            types = _lossless_types(source, columns) if isinstance(source, CsvFile) else {}
+            _write_parquet(scored(bar), stream, types)
         elif isinstance(source, CsvFile):
             _extend_csv(source, recipe.names, scored(bar), stream)
         else:
@@ -124,8 +125,7 @@ def _write_csv(scored: Scored, stream: Any, delimiter: str) -> None:
             raise InputError(f"CSV cannot hold a column ({error}). Write Parquet.") from error
 
 
-def _write_parquet(source: Source, scored: Scored, stream: Any) -> None:
-    types = _lossless_types(source) if isinstance(source, CsvFile) else {}
+def _write_parquet(scored: Scored, stream: Any, types: dict[str, pa.DataType]) -> None:
     with ExitStack() as stack:
         writer = None
         for part, new in scored:
@@ -137,9 +137,10 @@ def _write_parquet(source: Source, scored: Scored, stream: Any) -> None:
             writer.write_table(table)
 
 
-def _lossless_types(source: CsvFile) -> dict[str, pa.DataType]:
+def _lossless_types(source: CsvFile, fitted: dict[str, Column]) -> dict[str, pa.DataType]:
     """For each column, a number type if it holds all of the file's cells, or else text."""
-    fitting = {name: list(LOSSLESS) for name in source.names}
+    levelled = {name for name, column in fitted.items() if column.kind == "category"}
+    fitting = {name: [] if name in levelled else list(LOSSLESS) for name in source.names}
     for part in source.parts(source.names):
         for name, types in fitting.items():
             matches = (pc.match_substring_regex(part.table[name], LOSSLESS[t]) for t in types)

@@ -15,7 +15,8 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.table import Column
 from lfe_plugins.table.frames import listed
 
-PART_CELLS = 500_000
+PART_CELLS = 250_000
+PART_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Part:
 
     @classmethod
     def join(cls, parts: Sequence[Part]) -> Part:
-        table = pa.concat_tables(part.table for part in parts)
+        table = pa.concat_tables(part.table for part in parts).combine_chunks()
         return cls(table, np.concatenate([part.places for part in parts]))
 
 
@@ -43,6 +44,7 @@ class Source:
         self.names: list[str] = []
         self.index_names: list[str] = []  # Columns that only hold a pandas frame's index.
         self.n_rows: int | None = None  # If it is known without reading the file.
+        self.row_bytes = 0  # Roughly what a row takes in memory.
         self.notes: list[str] = []  # Choices made in reading, which the user should hear of.
 
     def parts(self, names: Sequence[str]) -> Iterator[Part]:
@@ -87,7 +89,7 @@ class Source:
 
     @property
     def part_rows(self) -> int:
-        return max(PART_CELLS // len(self.names), 1)
+        return max(min(PART_CELLS // len(self.names), PART_BYTES // (self.row_bytes + 1)), 1)
 
 
 def _loosely(name: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
@@ -59,7 +60,7 @@ def read_training_rows(
         raise InputError(f"{source.path} has no columns left to build features from.")
     check_width(len(features))
     names = list(dict.fromkeys(filter(None, (*features, target, group, time, weight))))
-    size = max_rows or sample_size(len(names))
+    size = max_rows or sample_size(len(names), source.row_bytes * len(names) // len(source.names))
     part, weights, total = _sample(source, names, target, size, seed, show)
     table = source.typed(part)
     if weight is not None:
@@ -124,7 +125,7 @@ def _sample(
 
 def _labels(source: Source, part: Part, target: str) -> np.ndarray:
     labels = from_arrow(source.labels(part, target))
-    _refuse_missing(source, part, target, labels.isna().to_numpy())
+    _refuse_missing(source, part, target, np.asarray(pd.isna(labels)))
     return np.asarray(labels)
 
 

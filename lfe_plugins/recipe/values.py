@@ -80,7 +80,7 @@ def _array(value: Any, place: str, dtype: type, types: set[type], description: s
     try:
         cells = np.array(value, object)
         require(set(map(type, cells.ravel())) <= types, problem)
-        array = cells.astype(dtype)
+        array: np.ndarray = cells.astype(dtype)
     except (ValueError, OverflowError) as error:
         raise RecipeError(problem) from error
     require(not np.isinf(array).any(), f"{place} holds an infinite number")

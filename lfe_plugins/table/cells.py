@@ -21,12 +21,12 @@ class Distinct:
     codes: np.ndarray
 
 
-def from_arrow(array: Any) -> pd.Series:
+def from_arrow(array: Any) -> Cells:
     import pyarrow as pa
 
+    if pa.types.is_date(array.type) or pa.types.is_timestamp(array.type):
+        return np.asarray(array)  # In UTC. pandas 1 would refuse dates such as 9999-12-31.
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-    if pa.types.is_date(array.type):
-        array = array.cast(pa.timestamp("us"))
     return array.to_pandas(types_mapper=exact.get)
 
 
@@ -44,8 +44,10 @@ def typed_values(cells: Cells) -> np.ndarray:
 
 
 def distinct(cells: Cells) -> Distinct:
-    if isinstance(cells, np.ndarray):
-        cells = pd.Series(cells, dtype=object if cells.dtype.kind in "OSU" else None)
+    if cells.dtype == object or (isinstance(cells, np.ndarray) and cells.dtype.kind in "SUT"):
+        cells = np.asarray(cells, object)
+    else:
+        cells = pd.Series(cells)  # Its dates then come out as objects, not as integers.
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # Lists, dicts and the like have no hash.

@@ -15,6 +15,8 @@ from lfe_plugins.errors import InputError, InputTypeError
 from lfe_plugins.table.cells import Cells, from_arrow
 from lfe_plugins.table.reader import FEW
 
+_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean")
+
 
 class Frame:
     names: list[str] | None = None
@@ -37,7 +39,7 @@ class PandasFrame(Frame):
         self._frame, self.shape = frame, frame.shape
         self.names: list[str] = unique_names(frame.columns.tolist())
         # One conversion of a few rows costs less than taking out the columns one by one.
-        self._objects = frame.to_numpy(object) if row_by_row and len(frame) <= FEW else None
+        self._objects = _as_objects(frame) if row_by_row and len(frame) <= FEW else None
 
     def cells(self, position: int) -> Cells:
         if self._objects is not None:
@@ -141,6 +143,9 @@ class RowFrame(Frame):
 def open_frame(X: Any, fitting: bool = False) -> Frame:
     if isinstance(X, pd.DataFrame):
         return PandasFrame(X, row_by_row=not fitting)
+    sparse = sys.modules.get("scipy.sparse")
+    if sparse is not None and sparse.issparse(X):
+        raise InputTypeError("X is sparse, and sparse input is not supported. Use X.toarray().")
     if isinstance(X, Mapping):
         if fitting or all(isinstance(v, (list, np.ndarray, pd.Series)) for v in X.values()):
             raise InputTypeError(
@@ -172,6 +177,12 @@ def listed(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
+def _as_objects(frame: pd.DataFrame) -> np.ndarray:
+    if pd.__version__.startswith("1."):  # It would make integers of a frame of only durations.
+        frame = frame.astype(object)
+    return frame.to_numpy(object)
+
+
 @lru_cache(maxsize=16)
 def _labels(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
@@ -191,13 +202,10 @@ def _eager_frame(X: Any) -> Any:
 
 
 def _array(X: Any) -> np.ndarray:
-    sparse = sys.modules.get("scipy.sparse")
-    if sparse is not None and sparse.issparse(X):
-        raise InputTypeError("X is sparse, and sparse input is not supported. Use X.toarray().")
     if X is None or isinstance(X, (str, bytes)) or hasattr(X, "__fspath__"):
         raise InputTypeError(f"X must be a data frame or a 2D array, not {type(X).__name__}.")
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float if X.dtype.kind in "biuf" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
     if isinstance(X, (list, tuple)):
         # As objects first, or numbers in the company of text would become text.
         array = np.array(X, object)
@@ -211,6 +219,3 @@ def _array(X: Any) -> np.ndarray:
             "data: X.reshape(-1, 1) for a single column, or X.reshape(1, -1) for a single row."
         )
     return array
-
-
-_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean")

@@ -42,8 +42,10 @@ def describe(name: str, cells: Cells) -> tuple[Column, np.ndarray]:
     else:
         found = distinct(cells)
         column = _describe_objects(name, found, isinstance(cells.dtype, pd.CategoricalDtype))
-        values = Reader(column).read_distinct(found)[:] if column.kind != "other" else None
-    if values is None or (column.kind == "number" and _is_id(name, values)):
+        if column.kind == "other":
+            return column, np.full(len(cells), np.nan)
+        values = Reader(column).read_distinct(found)[:]
+    if column.kind == "number" and _is_id(name, values):
         return Column(name, "other"), np.full(len(cells), np.nan)
     return column, values
 

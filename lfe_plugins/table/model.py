@@ -40,7 +40,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.values[0])
 
-    def take(self, rows: np.ndarray) -> Table:
+    def take(self, rows: np.ndarray | slice) -> Table:
         return Table(self.columns, tuple(column[rows] for column in self.values), self.named)
 
     def positions(self, *kinds: Kind) -> list[int]:
@@ -50,4 +50,4 @@ class Table:
 def in_range(values: np.ndarray) -> np.ndarray:
     """Treat whatever float32 cannot hold, infinities included, as missing."""
     outside = np.abs(values) > LARGEST
-    return np.where(outside, np.nan, values) if outside.any() else values
+    return np.where(outside, np.nan, values) if np.count_nonzero(outside) else values
