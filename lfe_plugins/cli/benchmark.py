@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.benchmark.speed import CASES, HOSTS
-from lfe_plugins.cli import benchmark_featuretools, benchmark_paper
+from lfe_plugins.cli import benchmark_featuretools, benchmark_hosts, benchmark_paper
 from lfe_plugins.cli.arguments import positive
 from lfe_plugins.errors import InputError, LFEError
 
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _add_speed(commands)
     benchmark_paper.add_commands(commands)
     benchmark_featuretools.add_command(commands)
+    benchmark_hosts.add_commands(commands)
 
 
 def run(args: argparse.Namespace) -> None:

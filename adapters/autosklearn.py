@@ -1,0 +1,287 @@
+"""Learned features as auto-sklearn components."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from lfe_plugins import options
+from lfe_plugins.errors import InputError
+from lfe_plugins.transformer import LFETransformer
+
+try:
+    from autosklearn.pipeline.components import base, data_preprocessing, feature_preprocessing
+except ImportError as error:
+    raise ImportError(
+        "This adapter needs auto-sklearn 0.15, which runs only on Python 3.9 and on Linux. Make a "
+        'Python 3.9 environment and, in a clone of lfe-plugins, run: pip install ".[autosklearn]". '
+        "On a newer Python that extra installs nothing; use LFETransformer in a Pipeline there."
+    ) from error
+
+from autosklearn.pipeline.components.base import AutoSklearnPreprocessingAlgorithm
+from autosklearn.pipeline.components.data_preprocessing.feature_type import FeatTypeSplit
+from autosklearn.pipeline.constants import DENSE, INPUT, UNSIGNED_DATA
+from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace, EqualsCondition
+
+__all__ = [
+    "LFEDataPreprocessor",
+    "LFEFeaturePreprocessor",
+    "ensemble_features",
+    "register",
+    "unregister",
+]
+
+# auto-sklearn sends its workers the add-ons in this table, but leaves data preprocessors out of
+# it. A worker never calls register(); it imports this module when it unpickles a component.
+base._addons["data_preprocessing"] = data_preprocessing._addons
+
+# Names the folder of finished searches. The environment is what evaluations inherit.
+CACHE_VARIABLE = "LFE_AUTOSKLEARN_CACHE"
+SETTINGS = ("strategy", "model", "transformations")
+# The feature preprocessor comes after imputation, and features for LightGBM may be missing.
+MODELS_WITHOUT_GAPS = ("random_forest", "linear")
+OFF = "off"
+
+
+def register(warm_start: bool = False) -> None:
+    """Offer both components to every search in this process, until `unregister()`.
+
+    With `warm_start`, LFEDataPreprocessor also stands in for auto-sklearn's own data preprocessor,
+    so that the meta-learned first configurations all get our features.
+    """
+    from lfe_plugins.search import warm_up
+
+    unregister()
+    feature_preprocessing.add_preprocessor(LFEFeaturePreprocessor)
+    data_preprocessing.add_preprocessor(LFEDataPreprocessor)
+    if warm_start:
+        data_preprocessing.add_preprocessor(feature_type)
+    os.environ.setdefault(CACHE_VARIABLE, _private_folder().name)
+    warm_up()  # Evaluations are new processes: they inherit the kernels, or find them on disk.
+
+
+def unregister() -> None:
+    """Give auto-sklearn back its own search space."""
+    feature_preprocessing.additional_components.components.pop("LFEFeaturePreprocessor", None)
+    for component in (LFEDataPreprocessor, feature_type):
+        data_preprocessing._addons.components.pop(component.__name__, None)
+
+
+def ensemble_features(automl: Any) -> pd.DataFrame:
+    """The features in a fitted AutoSklearnClassifier's ensemble, heaviest pipeline first.
+
+    `model_id` matches `leaderboard()`. With cross-validation, each `fold` has its own features.
+    """
+    if getattr(automl.automl_, "ensemble_", None) is None:
+        raise InputError("This auto-sklearn estimator has no ensemble. Call fit first.")
+    rows = [
+        (identifier[1], weight, fold, step, output.name, output.formula)
+        for identifier, weight in automl.automl_.ensemble_.get_identifiers_with_weights()
+        for fold, pipeline in enumerate(_fitted_pipelines(automl.automl_, identifier))
+        for step, lfe in _searches(pipeline)
+        for output in lfe.recipe_.outputs
+    ]
+    table = pd.DataFrame(rows, columns=["model_id", "weight", "fold", "step", "name", "formula"])
+    return table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+
+
+class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
+    """Appends features of the encoded, imputed and rescaled columns, which have no names."""
+
+    def __init__(
+        self,
+        strategy: str = "verified",
+        model: str = "random_forest",
+        transformations: str = "all",
+        random_state: Any = None,
+    ) -> None:
+        self.strategy = strategy
+        self.model = model
+        self.transformations = transformations
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> LFEFeaturePreprocessor:
+        options.one_of("model", self.model, MODELS_WITHOUT_GAPS)
+        self.lfe_ = _search(X, y, self.random_state, **{s: getattr(self, s) for s in SETTINGS})
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.lfe_.transform(X)
+
+    @staticmethod
+    def get_properties(dataset_properties: Any = None) -> dict[str, Any]:
+        return _properties(output=(DENSE, UNSIGNED_DATA))
+
+    @staticmethod
+    def get_hyperparameter_search_space(
+        feat_type: Any = None, dataset_properties: Any = None
+    ) -> ConfigurationSpace:
+        return _with_settings(ConfigurationSpace(), options.STRATEGIES, MODELS_WITHOUT_GAPS)
+
+
+class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
+    """Appends features of the raw columns, then runs auto-sklearn's own data preprocessing."""
+
+    strategies: tuple[str, ...] = options.STRATEGIES
+
+    def __init__(
+        self,
+        config: Mapping[str, Any] | None = None,
+        feat_type: Mapping[Any, str] | None = None,
+        dataset_properties: Any = None,
+        init_params: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.config = config
+        self.feat_type = feat_type
+        self.dataset_properties = dataset_properties
+        self.init_params = init_params
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> LFEDataPreprocessor:
+        config = dict(self.config or {})
+        settings = {name: config.pop(name) for name in SETTINGS if name in config}
+        self.lfe_, feat_type = None, self.feat_type
+        if settings.setdefault("strategy", self._unconfigured_strategy()) != OFF:
+            self.lfe_ = _search(self._typed(X), y, self.random_state, **settings)
+            kinds = self._kinds(X) + ["numerical"] * len(self.lfe_.recipe_.outputs)
+            feat_type = dict(enumerate(kinds))
+        self.preprocessor = FeatTypeSplit(
+            config=config, feat_type=feat_type, init_params=self.init_params
+        ).fit(self._widened(X), y)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return self.preprocessor.transform(self._widened(X))
+
+    @staticmethod
+    def get_properties(dataset_properties: Any = None) -> dict[str, Any]:
+        return _properties(output=(INPUT,))
+
+    def get_hyperparameter_search_space(
+        self, feat_type: Any = None, dataset_properties: Any = None
+    ) -> ConfigurationSpace:
+        kinds = self.feat_type
+        applies = _is_dense_classification(dataset_properties or {})
+        if applies and kinds is not None:
+            kinds = dict(enumerate([*kinds.values(), "numerical"]))  # For the new columns.
+        host = FeatTypeSplit(feat_type=kinds, dataset_properties=dataset_properties)
+        space = host.get_hyperparameter_search_space(dataset_properties=dataset_properties)
+        return _with_settings(space, self.strategies, options.MODELS) if applies else space
+
+    def _unconfigured_strategy(self) -> str:
+        return self.strategies[0]
+
+    def _kinds(self, X: Any) -> list[str]:
+        if self.feat_type is None:
+            return ["numerical"] * X.shape[1]
+        return [self.feat_type[label] for label in getattr(X, "columns", range(X.shape[1]))]
+
+    def _typed(self, X: Any) -> Any:
+        """An array's categorical columns are known only from `feat_type`."""
+        if isinstance(X, pd.DataFrame):
+            return X
+        codes = [f"x{i}" for i, kind in enumerate(self._kinds(X)) if kind.lower() != "numerical"]
+        return pd.DataFrame(X).add_prefix("x").astype(dict.fromkeys(codes, "category"))
+
+    def _widened(self, X: Any) -> Any:
+        if self.lfe_ is None:
+            return X
+        widened = self.lfe_.transform(X)
+        # By position: scikit-learn refuses a mix of numbers and text as column labels.
+        is_frame = isinstance(widened, pd.DataFrame)
+        return widened.set_axis(np.arange(widened.shape[1]), axis=1) if is_frame else widened
+
+
+class feature_type(LFEDataPreprocessor, AutoSklearnPreprocessingAlgorithm):
+    """LFEDataPreprocessor under the name that auto-sklearn's stored configurations ask for.
+
+    It replaces the built-in for every task, so where we do not apply it is just the built-in.
+    """
+
+    strategies = (*options.STRATEGIES, OFF)
+
+    @staticmethod
+    def get_properties(dataset_properties: Any = None) -> dict[str, Any]:
+        ours = LFEDataPreprocessor.get_properties()
+        return {name: FeatTypeSplit.get_properties().get(name, ours[name]) for name in ours}
+
+    def _unconfigured_strategy(self) -> str:
+        return OFF
+
+
+def _search(
+    X: Any, y: Any, seed: Any, strategy: str, model: str = "lightgbm", transformations: str = "all"
+) -> LFETransformer:
+    """A fitted transformer. Evaluations with the same rows and settings share it in a file."""
+    allowed = None if transformations == "all" else transformations
+    lfe = LFETransformer(model, strategy, allowed, random_state=seed or 0)
+    folder = os.environ.get(CACHE_VARIABLE, "")
+    memory = joblib.Memory(folder if os.path.isdir(folder) else None, verbose=0)
+    return memory.cache(_fit)(lfe, X, y)
+
+
+def _fit(lfe: LFETransformer, X: Any, y: Any) -> LFETransformer:
+    return lfe.fit(X, y)
+
+
+@cache
+def _private_folder() -> tempfile.TemporaryDirectory:
+    """Readable by this user alone, as recipes can hold rows. It is removed when Python exits."""
+    return tempfile.TemporaryDirectory(prefix="lfe-autosklearn-")
+
+
+def _with_settings(
+    space: ConfigurationSpace, strategies: tuple[str, ...], models: tuple[str, ...]
+) -> ConfigurationSpace:
+    """Few and discrete, so that most evaluations reuse a search. Each default comes first."""
+    choices = (strategies, models, ("all", "formulas"))
+    strategy, _, transformations = space.add_hyperparameters(
+        [CategoricalHyperparameter(name, list(values)) for name, values in zip(SETTINGS, choices)]
+    )
+    space.add_condition(EqualsCondition(transformations, strategy, "verified"))
+    return space
+
+
+def _properties(output: tuple[int, ...]) -> dict[str, Any]:
+    return {
+        "shortname": "LFE",
+        "name": "Learned feature engineering",
+        "handles_classification": True,
+        "handles_multiclass": True,
+        "handles_multilabel": False,
+        "handles_regression": False,
+        "handles_multioutput": False,
+        "is_deterministic": True,
+        "input": (DENSE, UNSIGNED_DATA),
+        "output": output,
+    }
+
+
+def _is_dense_classification(properties: Mapping[str, Any]) -> bool:
+    classifies = properties.get("target_type", "classification") == "classification"
+    return classifies and not (properties.get("sparse") or properties.get("multilabel"))
+
+
+def _fitted_pipelines(automl: Any, identifier: Any) -> list[Any]:
+    """The pipelines that predict: one, or one for each fold until `refit` is called."""
+    pipeline = automl.models_[identifier]
+    if not hasattr(pipeline, "steps"):
+        return []  # The dummy model.
+    if automl.cv_models_ and not hasattr(pipeline.steps[0][1], "fitted_"):
+        return automl.cv_models_[identifier].estimators_
+    return [pipeline]
+
+
+def _searches(pipeline: Any) -> Iterator[tuple[str, LFETransformer]]:
+    for name, step in pipeline.steps:
+        lfe = getattr(getattr(step, "choice", None), "lfe_", None)
+        if lfe is not None:
+            yield name, lfe
