@@ -124,6 +124,8 @@ def test_iso_text_is_a_datetime(make):
         ("x", [f"user{i}" for i in range(200)], "other"),
         ("x", [f"it broke on day {i % 150} again" for i in range(200)], "other"),
         ("x", [f"user{i % 150}" for i in range(200)], "category"),
+        ("x", [f"{i}.5" for i in range(200)], "number"),
+        ("x", [f"{i * 7_919:09}" for i in range(200)], "other"),
         ("x", ["01", "02"] * 100, "category"),
         ("x", [[1], [2, 3]] * 100, "other"),
         ("x", [{"k": 1}] * 200, "other"),

@@ -80,9 +80,8 @@ class NarwhalsFrame(Frame):
 
         column = self._frame.get_column(self.names[position])
         dtype = column.dtype
-        if dtype.is_float() or (dtype.is_integer() and not column.null_count()):
-            return column.to_numpy()
-        if dtype == nw.Object:
+        rounds = dtype in (nw.Int64, nw.UInt64) and column.null_count()  # As floats, for its NaN.
+        if dtype.is_float() or (dtype.is_integer() and not rounds) or dtype == nw.Object:
             return column.to_numpy()
         return from_arrow(column.to_arrow())
 

@@ -62,7 +62,8 @@ def _describe_objects(name: str, found: Distinct, categorical: bool) -> Column:
         return Column(name, "datetime")
     share = len(cells) / np.count_nonzero(found.codes >= 0)
     if share > MOSTLY_DISTINCT or (share > PROSE_DISTINCT and _is_prose(cells[:GLANCE])):
-        return Column(name, "other")
+        measured = _all(number_of, cells) and any(number_of(cell) % 1 > 0 for cell in cells)
+        return Column(name, "number" if measured else "other")
     if numeric and not any(abs(number_of(cell)) >= EXACT for cell in cells):
         return Column(name, "code")
     if len(cells) > MAX_LEVELS:
