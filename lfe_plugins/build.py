@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Union
 
@@ -57,8 +58,10 @@ def build_recipe(features: Sequence[Feature], table: Table, target: Target, mode
 class Builder:
     """Fits features on one table. Their values are computed only if something needs them."""
 
-    def __init__(self, table: Table, target: Target) -> None:
+    def __init__(self, table: Table, target: Target, rows: np.ndarray | None = None) -> None:
+        """With `rows`, state is learnt from those alone, and `target` is theirs."""
         self.table, self.target = table, target
+        self._rows = slice(None) if rows is None else rows
         self._steps: list[Step] = []
         self._slots: dict[Source, int] = {i: i for i in range(len(table.columns))}
         self._origins: dict[int, tuple[Step, int]] = {}  # A slot's step, and which of its results.
@@ -77,6 +80,17 @@ class Builder:
     def values(self, source: Source) -> np.ndarray:
         self.add([source])
         return self._slot_values(self._slots[source])
+
+    def fitting_values(self, source: Source) -> np.ndarray:
+        return self.values(source)[self._rows]
+
+    def on(self, rows: np.ndarray) -> Builder:
+        """What is fitted so far, to be computed on these rows only."""
+        if len(rows) == len(self.table):
+            return self
+        twin = copy(self)
+        twin._values = {slot: values[rows] for slot, values in self._values.items()}
+        return twin
 
     def fingerprint(self) -> Feature:
         """Over the columns that best tell rows apart."""
@@ -119,7 +133,8 @@ class Builder:
             sources = (self.fingerprint(), *sources)
         if first.variant is not None:
             settings["variants"] = [feature.variant for feature in variants]
-        fitted = first.transformation.fit(list(map(self.values, sources)), self.target, **settings)
+        inputs = list(map(self.fitting_values, sources))
+        fitted = first.transformation.fit(inputs, self.target, **settings)
         step = Step(fitted, tuple(self._slots[source] for source in sources))
         self._steps.append(step)
         for output, feature in enumerate(variants):

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.transformations import TRANSFORMATIONS, Fingerprint, NeighbourRate
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, TRANSFORMATIONS, Fingerprint, NeighbourRate
 
 MODELS = ("lightgbm", "random_forest", "linear")
 STRATEGIES = ("verified", "paper")
@@ -19,15 +19,21 @@ def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
 
 
 def allowed_transformations(transformations: Any) -> frozenset[str]:
-    """The names that None, "formulas" or a list of names stands for."""
+    """The names that None, a list of names, or the name of a set stands for."""
     known = frozenset(TRANSFORMATIONS) - {Fingerprint.name}
     if transformations is None:
         return known
-    if isinstance(transformations, str) and transformations == "formulas":
-        return known - {NeighbourRate.name}
+    sets = {
+        "formulas": known - {NeighbourRate.name},
+        "unary": frozenset(each.name for each in PAPER_UNARY),
+        "binary": frozenset(each.name for each in PAPER_BINARY),
+    }
+    if isinstance(transformations, str) and transformations in sets:
+        return sets[transformations]
     if not isinstance(transformations, (list, tuple, set, frozenset)):
         raise InputError(
-            f'transformations must be None, "formulas" or a list of names, not {transformations!r}.'
+            f"transformations must be None, a list of names or one of {', '.join(sets)}, "
+            f"not {transformations!r}."
         )
     return frozenset(
         one_of("Each transformation", t, tuple(sorted(known))) for t in transformations

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
 import numpy as np
 from scipy.linalg import block_diag
 
-from lfe_plugins.build import Builder, Feature, Source
+from lfe_plugins.build import Feature, Source
 from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.search.operands import codes_of
+from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
 from lfe_plugins.transformations.base import quantiles, rounded
 
@@ -19,18 +22,27 @@ MAX_BACKGROUND = 60
 
 
 def fit_curves(
-    builder: Builder, wanted: list[tuple[Source, int]], columns: list[int]
+    wanted: list[tuple[Source, int]],
+    columns: dict[int, bool],
+    values: Callable[[Source], np.ndarray],
+    target: Target,
 ) -> list[Feature]:
-    """A curve for each (pick, class), given the others and the columns that the model has."""
-    builder.add(source for source, _ in wanted)
+    """A curve for each (pick, class), given the others and the columns that the model has.
+
+    `columns` tells whether each is categorical.
+    """
     curves: dict[tuple[Source, int], Feature] = {}
     for label in dict.fromkeys(label for _, label in wanted):
         sources = [source for source, own in wanted if own == label]
-        hits, weights = builder.target.labels == label, builder.target.weights
+        hits, weights = target.labels == label, target.weights
         count = int(np.clip(min(hits.sum(), (~hits).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
-        knots = [_knots(builder.values(source), hits, count) for source in sources]
-        bases = [_basis(builder.values(s), k) for s, k in zip(sources, knots)]
-        others = [_background(builder, i, hits) for i in columns[:MAX_BACKGROUND] if i not in sources]
+        knots = [_knots(values(source), hits, count) for source in sources]
+        bases = [_basis(values(s), k) for s, k in zip(sources, knots)]
+        others = [
+            _background(values(i), columns[i], hits)
+            for i in list(columns)[:MAX_BACKGROUND]
+            if i not in sources
+        ]
         penalty = block_diag(*(_roughness(len(k)) for k in knots), np.eye(len(others)))
         design = np.vstack([*bases, *others]).astype(np.float32).T
         heights = rounded(fit_logistic(design, hits, weights, penalty)[1:], 4)
@@ -69,10 +81,9 @@ def _roughness(knots: int) -> np.ndarray:
     return SMOOTHING * bends.T @ bends + RIDGE * np.eye(knots + 1)
 
 
-def _background(builder: Builder, column: int, hits: np.ndarray) -> np.ndarray:
+def _background(values: np.ndarray, categorical: bool, hits: np.ndarray) -> np.ndarray:
     """A column much as a linear model sees it; one rate stands in for a category's dummies."""
-    values = builder.table.values[column]
-    if builder.table.columns[column].is_categorical:
+    if categorical:
         codes = codes_of(values)
         sizes = np.bincount(codes)
         values = np.where(sizes < 30, hits.mean(), np.bincount(codes, hits) / sizes)[codes]

@@ -11,6 +11,7 @@ from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate
 
 REFRESH = 12
+STRICTNESS = 1.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,11 @@ class Choice:
     @property
     def gain(self) -> float:
         return float(self.gains.clip(0).sum())
+
+
+def least_gain(residual: Residual, candidates: int = 2_000) -> float:
+    """A gain that few of so many candidates reach by chance."""
+    return STRICTNESS * float(np.log(max(candidates, 2_000))) * residual.noise()
 
 
 def choose(
@@ -43,9 +49,10 @@ def choose(
     choices: list[Choice] = []
     for _ in range(4 * limit + len(known)):
         # Gains mostly shrink as the residual does, so only the leaders need measuring again.
-        while not fresh[best := int(np.argmax(gains * (1 + free)))]:
+        while not fresh[np.argmax(gains * (1 + free))]:
             stale = np.argsort(np.where(fresh, np.inf, -gains * (1 + free)))[:REFRESH]
             gains[stale], fresh[stale] = residual.gains(bins[stale], tasks[stale]), True
+        best = int(np.argmax(gains * (1 + free)))
         if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
             break
         by_task = residual.absorb(bins[best], tasks[best])

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
 from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature
+from lfe_plugins.recommender import load_weights
 from lfe_plugins.search import kernels
 from lfe_plugins.search.operands import Operand
 from lfe_plugins.search.residual import Residual
@@ -123,7 +124,7 @@ class Pairs:
         owners, plans, factors = self._plans(pairs, forms)
 
         def run(start: int) -> np.ndarray:
-            if self.scene.pace.must_stop():
+            if self.scene.pace.screen_is_over():
                 return np.zeros(len(plans[start : start + CHUNK]))
             return self._run(plans[start : start + CHUNK], factors[start : start + CHUNK], 1)[0]
 
@@ -171,6 +172,11 @@ class Pairs:
 
 # Scores each pair's forms, (pairs, forms), without building them.
 Recommender = Callable[[Pairs], np.ndarray]
+
+
+def learned_recommender(model: str, weights: Any) -> Recommender:
+    network = load_weights("verified", model, weights, sketch=SKETCH).networks[0]
+    return lambda pairs: network.logits(pairs.sketch())
 
 
 def propose(

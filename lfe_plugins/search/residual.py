@@ -65,6 +65,9 @@ class Residual:
         """The scale of gains that chance alone produces."""
         return float(self.units[:, 1].mean())
 
+    def loss(self) -> float:
+        return float((np.logaddexp(0, self.logits * (1 - 2 * self.hits)) @ self.weights).sum())
+
     def absorb(self, bins: np.ndarray, task: int = kernels.ANY_TASK) -> np.ndarray:
         """Take the Newton step along these bins. Return each task's gain."""
         gains, rising = np.zeros(len(self.labels)), task != kernels.ANY_TASK

@@ -2,44 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from lfe_plugins.build import Builder, Feature, build_recipe, columns_of
+from lfe_plugins.build import Builder, Feature, Source, build_recipe, columns_of
 from lfe_plugins.recipe import Recipe
-from lfe_plugins.recommender import load_weights
-from lfe_plugins.search.curves import fit_curves
+from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
-from lfe_plugins.search.guide import Design, guide
 from lfe_plugins.search.pace import Pace
-from lfe_plugins.search.pairs import SKETCH, Pairs
-from lfe_plugins.search.residual import Residual, tasks_of
-from lfe_plugins.search.scene import Scene
+from lfe_plugins.search.pairs import Recommender, learned_recommender
+from lfe_plugins.search.refit import Selection, select
 from lfe_plugins.search.screen import screen
-from lfe_plugins.search.shortlist import shortlist
-from lfe_plugins.search.splits import make_splits
+from lfe_plugins.search.splits import Splits, make_splits
+from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.search.verify import verify
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.verdict import Findings, Pick, Verdict
 
-MAX_ROWS = 32_000
-LEAST_ROWS = 40
-TRUST = {"lightgbm": 0.5, "random_forest": 0.5, "linear": 1.0}
-LIMIT = 24
+MAX_ROWS = 32_000  # Searched and held out together.
+CELLS_PER_SECOND = 150_000  # Of a time budget; it only sizes the sample.
+AUTO_FEATURES = 25
 FORCE = False
-DEBUG = {}
-
-
-@dataclass(frozen=True)
-class Request:
-    model: str
-    allowed: frozenset[str]
-    max_features: int | None
-    weights: Any
-    seed: int
 
 
 @dataclass(frozen=True)
@@ -51,53 +38,97 @@ class Result:
 
 
 def search(
-    table: Table, target: Target, request: Request, cv: Any, groups: Any, pace: Pace
+    table: Table,
+    target: Target,
+    request: Request,
+    cv: Any,
+    groups: Any,
+    pace: Pace,
+    recommender: Recommender | None = None,
 ) -> Result:
-    model = request.model
-    splits = make_splits(target, cv, groups, MAX_ROWS, request.seed)
-    rows, held_out = splits.search, splits.held_out
-    nothing = build_recipe([], table, target, model)
-    if len(rows.positions) < LEAST_ROWS or len(held_out.positions) < 10 or not splits.folds:
-        return Result(nothing, nothing, Verdict(False, "Too few rows."), Findings())
-    both = table.take(np.append(rows.positions, held_out.positions))
-    searched = table.take(rows.positions)
-    columns = shortlist(searched, rows.target)
-    if not columns:
-        return Result(nothing, nothing, Verdict(False, "No columns."), Findings())
-    design = Design.of(both, columns, len(searched))
-    before = guide(model, design, rows.target, splits.folds, request.seed, pace)
-    importances = dict(zip(columns, before.importances))
-    scene = Scene.of(searched, rows.target, splits.blocks, importances, request.allowed, pace)
-    residual = Residual(before.out_of_fold[scene.order], scene.target, TRUST[model])
+    recommender = recommender or learned_recommender(request.model, request.weights)
+    limit = AUTO_FEATURES if request.max_features is None else request.max_features
+    target = main_classes(target)
+    splits = make_splits(target, cv, groups, _sample_size(table, pace), request.seed)
+    nothing = build_recipe([], table, target, request.model)
+    obstacle = _obstacle(table, splits, limit)
+    if obstacle:
+        return Result(nothing, nothing, Verdict(False, f"Nothing was added: {obstacle}."), Findings())
 
-    def recommender(pairs: Pairs) -> np.ndarray:
-        try:
-            return load_weights("verified", model, request.weights, sketch=SKETCH).networks[0].logits(pairs.sketch())
-        except ValueError:
-            imp = np.array([o.importance for o in pairs.operands])
-            return np.repeat((imp[pairs.first] * imp[pairs.second])[:, None], 13, 1)
+    pace.begin("guide")
+    study = Study.of(table, splits, request, pace)
+    pace.begin("screen")
+    families, tally = screen(study.scene, study.residual(), recommender, request.model, limit)
+    pace.begin("refit")
+    selection = select(study, families, limit)
+    if not selection.kept:
+        cause = "in the time allowed" if pace.screen_is_over() else "on the search rows"
+        verdict = Verdict(False, f"Nothing helped: no feature improved the model {cause}.")
+        return Result(nothing, nothing, verdict, _findings(study, selection, {}, tally))
 
-    limit = LIMIT if request.max_features is None else request.max_features
-    choices, tally = screen(scene, residual, recommender, model == "linear", limit)
-    if not choices:
-        return Result(nothing, nothing, Verdict(False, "No picks."), Findings())
-    trial, builder = finish(choices, searched, rows.target, model, list(scene.importances))
-    new = trial.compute(dict(enumerate(both.values)), len(both))
-    after = guide(model, design.extended(new), rows.target, splits.folds, request.seed, pace)
-    verdict = verify(before.held_out, after.held_out, held_out.target, splits.clusters)
-    DEBUG.update(before=before, after=after, choices=choices, target=rows.target)
-    recipe = nothing
-    if verdict.helped or FORCE:
-        recipe = finish(choices, table, target, model, list(scene.importances))[0]
-    return Result(recipe, trial, verdict, Findings((), tuple(tally.items())))
+    pace.begin("verify")
+    before, after = study.baseline.held_out, selection.guidance.held_out
+    verdict = verify(before, after, splits.held_out.target, splits.clusters)
+    pace.begin("recipe")
+    start = pace.elapsed()
+    trial, _ = _recipe(selection.kept, study, study.scene.table, study.scene.target)
+    if not (verdict.helped or FORCE):
+        return Result(nothing, trial, verdict, _findings(study, selection, {}, tally))
+    affordable = len(study.scene.table) * pace.left(0.95) / (pace.elapsed() - start + 1e-9)
+    rows = np.flatnonzero(target.weights)
+    kept, target = target.take(rows).sample(int(np.clip(affordable, len(study.rows), len(rows))))
+    table = table if len(kept) == len(table) else table.take(rows[kept])
+    recipe, features = _recipe(selection.kept, study, table, target)
+    formulas = {output.formula: c for output, c in zip(recipe.outputs, features.values())}
+    return Result(recipe, trial, verdict, _findings(study, selection, formulas, tally))
 
 
-def finish(choices, table, target, model, columns):
+def _sample_size(table: Table, pace: Pace) -> int:
+    cells = CELLS_PER_SECOND * pace.seconds
+    return int(np.clip(cells / np.clip(len(table.columns), 10, 200), 500, MAX_ROWS))
+
+
+def _obstacle(table: Table, splits: Splits, limit: int) -> str:
+    if not limit:
+        return "max_features is 0"
+    if not table.positions("number", "code", "category", "datetime"):
+        return "every column is an ID, free text or empty"
+    if not splits.are_enough():
+        return "there are too few rows, or groups, to search on some and verify on others"
+    return ""
+
+
+def _recipe(
+    choices: list[Choice], study: Study, table: Table, target: Target
+) -> tuple[Recipe, dict[Feature, Choice]]:
     builder = Builder(table, target)
-    features = [choice.feature for choice in choices]
-    if model == "linear":
-        labels = tasks_of(target)
-        wanted = [(c.feature, int(labels[task])) for c in choices for task in np.flatnonzero(c.gains > c.gains.max() / 3)]
-        features = fit_curves(builder, wanted, columns)
+    builder.add(choice.feature for choice in choices)
+    rows, sample = target.sample(MAX_ROWS)
+    features = finish(choices, study, builder.on(rows).values, sample)
     builder.add(features)
-    return builder.recipe(features, model), builder
+    return builder.recipe(list(features), study.request.model), features
+
+
+def _findings(
+    study: Study, selection: Selection, kept: dict[str, Choice], tally: Counter[str]
+) -> Findings:
+    dropped = dict(selection.dropped)
+    if not kept:
+        dropped.update(dict.fromkeys(selection.kept, "The set did not hold up on held-out rows."))
+    builder, copies = study.scene.builder, Counter(kept.values())
+    builder.add(choice.feature for choice in dropped)
+    total = sum(choice.gain for choice in (copies or dropped)) or 1.0
+
+    def pick(formula: str, choice: Choice) -> Pick:
+        source: Source = choice.feature
+        return Pick(
+            formula,
+            source.transformation.name if isinstance(source, Feature) else "curve",
+            tuple(study.rows.columns[i].name for i in columns_of(source)),
+            choice.gain / total / max(copies[choice], 1),
+            dropped.get(choice, ""),
+        )
+
+    picks = [pick(formula, choice) for formula, choice in kept.items()]
+    picks += [pick(builder.formula(choice.feature), choice) for choice in dropped]
+    return Findings(tuple(picks), tuple((+tally).items()))

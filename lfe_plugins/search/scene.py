@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.build import Builder, Feature
+from lfe_plugins.build import Builder, Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.pace import Pace
 from lfe_plugins.table import Table
@@ -57,6 +57,9 @@ class Scene:
 
     def columns(self, *kinds: str) -> list[int]:
         return [i for i in self.importances if self.table.columns[i].kind in kinds]
+
+    def is_categorical(self, source: Source) -> bool:
+        return not isinstance(source, Feature) and self.table.columns[source].is_categorical
 
     def allows(self, transformation: type[Transformation]) -> bool:
         return transformation.name in self.allowed

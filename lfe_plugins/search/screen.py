@@ -1,15 +1,14 @@
-"""From the guide's residual to a short list of picks."""
+"""From the guide's residual to a few families of picks."""
 
 from __future__ import annotations
 
 from collections import Counter
 
-import numpy as np
-
 from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature
 from lfe_plugins.search import singles
-from lfe_plugins.search.greedy import Choice, choose, explain
+from lfe_plugins.search.directions import direction_candidates
+from lfe_plugins.search.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.metric import neighbour_candidates
 from lfe_plugins.search.operands import Operand, column_operands, date_features, feature_operand
 from lfe_plugins.search.pairs import Pairs, Recommender, propose
@@ -18,66 +17,75 @@ from lfe_plugins.search.scene import Candidate, Scene
 
 BUDGET = 2_000
 KEEP = 150
-LEAST = 14.0
 WINNERS = 6
 PARTNERS = 24
-MODE = "apart"
 METRICS = (0, 1)
-SECOND = True
+DIRECT = False
+DERIVED = 0
+WORTH = 0.008
 
 
 def screen(
-    scene: Scene, residual: Residual, recommender: Recommender, linear: bool, limit: int
-) -> tuple[list[Choice], Counter[str]]:
+    scene: Scene, residual: Residual, recommender: Recommender, model: str, limit: int
+) -> tuple[list[list[Choice]], Counter[str]]:
     """The picks, and how many candidates of each transformation were measured."""
     tally: Counter[str] = Counter()
+    linear = model == "linear"
     operands = column_operands(scene)
     bare = singles.bare_columns(operands, residual)
     dates = date_features(scene)
     operands += [feature_operand(scene, feature) for feature in dates]
-    least = LEAST * residual.noise()
-    start = residual.copy()
+    least = least_gain(residual, BUDGET)
+    loss = residual.loss()
+    curves = []
     if linear:
         curved = [c for c in bare if scene.table.columns[c.feature].kind == "number"]
-        choices = choose(residual, curved, [], limit // 2, least)
-        known = [c.candidate for c in choices]
+        curves = choose(residual, curved, [], limit // 2, least) if scene.allows(t.Curve) else []
+        known = [c.candidate for c in curves]
     else:
-        choices, known = [], bare
+        known = bare
         explain(residual, known, least / 2)
-    base = residual.copy()
 
     def counted(candidates: list[Candidate]) -> list[Candidate]:
         tally.update(c.feature.transformation.name for c in candidates)
         return candidates
 
-    fitted = []
-    if scene.allows(t.NeighbourRate):
-        goals = [[residual.hits, residual.gradients][i] for i in METRICS]
-        for found in scene.pace.map(lambda goal: neighbour_candidates(scene, base, goal), goals):
-            fitted += counted(found)
-    if not linear:
-        fitted += counted(singles.score_candidates(scene, residual))
+    def pick(candidates, limit):
+        return choose(residual.copy(), candidates, known, limit, least)
+
     offered = counted(singles.built(scene, residual, dates))
     offered += counted(singles.key_candidates(scene, residual, operands))
     if len(operands) > 1:
         offered += propose(Pairs(scene, residual, operands), recommender, BUDGET, KEEP, tally)
-    first = choose(residual.copy(), offered, known, limit, least)
+    is_keyed = lambda c: c.feature.transformation in t.KEYED
+    first = pick([c for c in offered if not is_keyed(c)], limit) + pick(list(filter(is_keyed, offered)), limit // 2)
     winners = _winners(scene, first)
-    if winners and SECOND:
+    if winners:
         pairs = Pairs(scene, residual, winners + operands[:PARTNERS], len(winners))
         offered += propose(pairs, recommender, BUDGET // 2, KEEP // 2, tally)
-        after = residual.copy()
-        explain(after, [c.candidate for c in first], 0)
-        pairs = Pairs(scene, after, winners + operands[:PARTNERS], len(winners))
-        offered += propose(pairs, recommender, BUDGET // 2, KEEP // 2, tally)
-    if MODE == "apart" and not linear:
-        for kind in (t.NeighbourRate, t.LinearScore):
-            some = [c for c in fitted if c.feature.transformation is kind]
-            choices += choose(base.copy(), some, known, limit // 3, least)
-        choices += choose(residual, offered, known, limit - len(choices), least)
-    else:
-        choices += choose(residual, offered + fitted, known, limit - len(choices), least)
-    return list({c.feature: c for c in choices}.values()), tally
+    offered = list({c.feature: c for c in offered}.values())
+    formulas = [c for c in offered if not is_keyed(c)]
+    if DIRECT and scene.allows(t.LinearScore):
+        for inputs in singles.score_inputs(scene):
+            formulas += counted(direction_candidates(scene, residual, inputs, least))
+    arithmetic = pick(formulas, limit // 2)
+    near = []
+    if scene.allows(t.NeighbourRate):
+        extra = [w.number for w in winners if w.number is not None][:DERIVED]
+        goals = [[residual.hits, residual.gradients][i] for i in METRICS]
+        for found in scene.pace.map(lambda goal: neighbour_candidates(scene, residual, goal, extra), goals):
+            near += counted(found)
+    if linear:
+        plain = curves + choose(residual, offered + near, known, limit - len(curves), least)
+        return [plain], tally
+    families = [
+        arithmetic,
+        pick(counted(singles.score_candidates(scene, residual)), limit // 4),
+        pick(near, limit // 3),
+        pick(list(filter(is_keyed, offered)), limit // 3),
+    ]
+    families = [f for f in families if sum(c.gain for c in f) > WORTH * loss]
+    return families, tally
 
 
 def _winners(scene: Scene, choices: list[Choice]) -> list[Operand]:
@@ -87,7 +95,7 @@ def _winners(scene: Scene, choices: list[Choice]) -> list[Operand]:
         if feature.transformation in (t.Count, t.TargetRate):
             if len(feature.inputs) == 2:
                 crosses.append(feature)
-        elif not any(isinstance(part, Feature) for part in feature.inputs):
+        elif feature.transformation not in t.KEYED and not any(isinstance(part, Feature) for part in feature.inputs):
             numbers.append(feature)
     return [feature_operand(scene, feature) for feature in numbers[:WINNERS]] + [
         feature_operand(scene, feature, as_keys=True) for feature in crosses[:WINNERS]

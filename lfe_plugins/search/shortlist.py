@@ -23,7 +23,7 @@ def shortlist(table: Table, target: Target, limit: int = MAX_COLUMNS) -> list[in
     if len(usable) <= limit:
         return usable
     residual = Residual.of_prior(target)
-    gains = [residual.gains(_bins(table, i, residual)[None])[0] for i in usable]
+    gains = [residual.gains(column_bins(table, i, residual)[None])[0] for i in usable]
     ranked = [usable[i] for i in np.argsort(np.negative(gains), kind="stable")]
     numbers = table.positions("number")
     partners = [numbers[i] for i in _partners(table, numbers, residual)] if numbers else []
@@ -31,7 +31,7 @@ def shortlist(table: Table, target: Target, limit: int = MAX_COLUMNS) -> list[in
     return sorted(list(dict.fromkeys(partners[:places] + ranked))[:limit])
 
 
-def _bins(table: Table, column: int, residual: Residual) -> np.ndarray:
+def column_bins(table: Table, column: int, residual: Residual) -> np.ndarray:
     if not table.columns[column].is_categorical:
         return residual.bins(table.values[column])
     codes = codes_of(table.values[column])

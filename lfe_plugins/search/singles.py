@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
+from lfe_plugins.build import Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.operands import FEW_LEVELS, Operand
 from lfe_plugins.search.residual import Residual
@@ -50,20 +50,24 @@ def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) ->
     return candidates
 
 
-def score_candidates(scene: Scene, residual: Residual) -> list[Candidate]:
-    """Linear scores of the leading numbers as they are, and with the skewed ones as logs."""
+def score_inputs(scene: Scene) -> list[list[Source]]:
+    """The leading numbers as they are, and again with the skewed ones as logs."""
     counts = np.bincount(scene.target.labels)
     limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
     columns = scene.columns("number")[:limit]
     if len(columns) < 2 or not scene.allows(t.LinearScore):
         return []
-    logs = [
+    logs: list[Source] = [
         Feature(t.Log, (i,)) if scene.allows(t.Log) and _is_skewed(scene.table.values[i]) else i
         for i in columns
     ]
+    return [logs] if logs == columns else [list(columns), logs]
+
+
+def score_candidates(scene: Scene, residual: Residual) -> list[Candidate]:
     features = [
         Feature(t.LinearScore, tuple(inputs), variant=int(label))
-        for inputs in ([columns] if logs == columns else [columns, logs])
+        for inputs in score_inputs(scene)
         for label in residual.labels
     ]
     return built(scene, residual, features)

@@ -17,6 +17,7 @@ BLOCKS = 12
 FOLDS = 3
 TWO_FOLDS_FROM = 12_000  # Rows: half of these still make a good guide.
 MAX_FOLDS = 4
+LEAST_ROWS = 40
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -36,6 +37,11 @@ class Splits:
     clusters: np.ndarray  # Held-out rows with one number are not independent.
     blocks: np.ndarray  # Search rows with one number must not learn from each other's labels.
     folds: list[Pair]  # The guide's (train, test) positions among the search rows.
+
+    def are_enough(self) -> bool:
+        if len(self.search.target) < LEAST_ROWS or len(self.held_out.target) < LEAST_ROWS // 4:
+            return False
+        return bool(self.folds) and np.ptp(self.search.target.labels) > 0
 
 
 def make_splits(

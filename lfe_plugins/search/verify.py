@@ -24,8 +24,8 @@ def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.n
         clusters = np.arange(len(target))
     old, new = row_losses(before, target), row_losses(after, target)
     blind = row_losses(np.tile(target.shares(), (len(target), 1)), target)
-    gain, error = _share_removed(old, new, target.weights, clusters)
-    signal, signal_error = _share_removed(blind, new, target.weights, clusters)
+    gain, error = share_removed(old, new, target.weights, clusters)
+    signal, signal_error = share_removed(blind, new, target.weights, clusters)
     helped = gain > KEEP * error and signal > SIGNAL * signal_error
     if not helped:
         reason = "Nothing helped: the best features found did not hold up, so none was added."
@@ -45,7 +45,7 @@ def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.n
     )
 
 
-def _share_removed(
+def share_removed(
     old: np.ndarray, new: np.ndarray, weights: np.ndarray, clusters: np.ndarray
 ) -> tuple[float, float]:
     """The share of the old loss that is gone, and its standard error by the delta method."""

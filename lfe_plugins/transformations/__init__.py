@@ -21,6 +21,7 @@ from lfe_plugins.transformations.unary import (
     Curve,
     Isotonic,
     Log,
+    LogOdds,
     Normalize,
     Round,
     Sigmoid,
@@ -44,6 +45,6 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     transformation.name: transformation
     for transformation in (
         *PAPER_UNARY, *ARITHMETIC, *KEYED, *CALENDAR,
-        DaysBetween, LinearScore, NeighbourRate, Band, Curve, Fingerprint,
+        DaysBetween, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
     )
 }  # fmt: skip

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PRIME = 1_000_003
 MAX_STEPS = 2**20
+GRID_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class Fingerprint(Transformation):
 
 def _grid(values: np.ndarray, bins: float) -> tuple[float, float]:
     """An origin and a step whose edges avoid the observed values, so rounding moves no row."""
-    levels = np.unique(present(values))
+    levels = np.unique(present(values[:: 1 + len(values) // GRID_ROWS]))
     low, high = quantiles(levels, [0.05, 0.95])
     step = float(high - low) / bins or 1.0
     gap = float(np.median(np.diff(levels))) if len(levels) > 1 else 1.0

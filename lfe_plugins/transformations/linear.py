@@ -38,13 +38,13 @@ class LinearScore(Transformation):
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> LinearScore:
         rows, target = target.sample(FIT_ROWS)
-        lows, centres, highs = np.transpose([_range(column[rows]) for column in inputs])
-        design = _centred([column[rows] for column in inputs], lows, centres, highs).T
-        scales = design.std(axis=0)
-        scales[scales == 0] = 1
-        labels = np.array(settings["variants"])
+        inputs, labels = [column[rows] for column in inputs], np.array(settings["variants"])
+        lows, centres, highs = np.transpose(list(map(_range, inputs)))
+        if "weights" in settings:
+            return cls(lows, centres, highs, rounded([settings["weights"]], 4), labels)
+        scores, scales = standardised(inputs)
         weights = [
-            fit_logistic(design / scales, target.labels == label, target.weights, RIDGE)[1:]
+            fit_logistic(scores.T, target.labels == label, target.weights, RIDGE)[1:]
             for label in labels
         ]
         return cls(lows, centres, highs, rounded(weights / scales, 4), labels)
@@ -79,6 +79,14 @@ class LinearScore(Transformation):
         terms = " ".join(f"{w:+.3g} * {name}" for w, name in zip(self.weights[output], inputs))
         terms = terms.lstrip("+").replace(" +", " + ").replace(" -", " - ")
         return f"score({classes[self.labels[output]]}: {terms})"
+
+
+def standardised(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The inputs as a score sees them, divided by their scales; and those scales."""
+    centred = _centred(inputs, *np.transpose(list(map(_range, inputs))))
+    scales = centred.std(axis=1)
+    scales[scales == 0] = 1
+    return centred / scales[:, None], scales
 
 
 def _range(column: np.ndarray) -> tuple[float, float, float]:

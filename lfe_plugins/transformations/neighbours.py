@@ -19,6 +19,7 @@ from lfe_plugins.transformations.base import (
     rounded,
 )
 from lfe_plugins.transformations.keyed import find
+from lfe_plugins.transformations.nearest_sql import nearest_sql
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -129,7 +130,11 @@ class NeighbourRate(Transformation):
         return rates
 
     def sql(self, query: Query, fingerprint: str, *columns: str) -> list[str]:
-        nearest, size = self.nearest_sql(query, fingerprint, columns), self.points.shape[1]
+        axes = zip(columns, self.knots, self.places, self.absent, self.mismatch)
+        place = [coordinate_sql(query, *along) for along in axes]
+        mark, size = query.let(f"CAST({fingerprint} AS INT)"), self.points.shape[1]
+        stored = self.points, self.point_fingerprints, self.mismatch
+        nearest = nearest_sql(query, place, mark, *stored, int(self.counts.max()))
         neighbours = (
             f"(SELECT code, CAST(code % {size} + 1 AS INT) AS point, "
             f"CAST(code - code % {size} AS DOUBLE PRECISION) / {size} AS distance "
@@ -151,25 +156,6 @@ class NeighbourRate(Transformation):
             prior = query.number(self.pulls[i] * self.priors[i])
             rates.append(f"({hits} + {prior}) / NULLIF({total} + {pull}, 0)")
         return query.aggregate(rates, neighbours)
-
-    def nearest_sql(self, query: Query, fingerprint: str, columns: Sequence[str]) -> str:
-        """An array of distance * points + position for the row's neighbours, nearest first."""
-        points = query.constant_table(
-            point=np.arange(self.points.shape[1]),
-            mark=self.point_fingerprints,
-            **{f"axis{i}": places for i, places in enumerate(self.points)},
-        )
-        gaps = []
-        axes = zip(columns, self.knots, self.places, self.absent, self.mismatch)
-        for i, (x, knots, places, absent, mismatch) in enumerate(axes):
-            own = coordinate_sql(query, x, knots, places, absent, mismatch)
-            differ = f"CASE WHEN axis{i} = {own} THEN 0 ELSE {mismatch} END"
-            gaps.append(differ if mismatch else f"ABS(axis{i} - {own})")
-        return query.smallest(
-            f"({' + '.join(gaps)}) * {self.points.shape[1]} + point",
-            int(self.counts.max()),
-            f"{points} WHERE mark <> {query.let(f'CAST({fingerprint} AS INT)')}",
-        )
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         label, count = classes[self.labels[output]], self.counts[output]

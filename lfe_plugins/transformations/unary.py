@@ -84,6 +84,22 @@ class Sigmoid(Unary):
         return f"CASE WHEN {x} < -709.78 THEN 0 WHEN {x} > 700 THEN 1 ELSE 1 / (1 + EXP(-{x})) END"
 
 
+class LogOdds(Unary):
+    """A rate's log-odds, to the nearest half and within ±7."""
+
+    name = "log_odds"
+    least = 0.001
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        rate = np.minimum(np.maximum(x, self.least), 1 - self.least)
+        return np.floor(2 * np.log(rate / (1 - rate)) + 0.5) / 2
+
+    def sql(self, query: Query, x: str) -> str:
+        low, high = query.number(self.least), query.number(1 - self.least)
+        rate = query.let(f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END")
+        return f"FLOOR(2 * LN({rate} / (1 - {rate})) + 0.5) / 2"
+
+
 @dataclass(frozen=True, eq=False)
 class Rescaling(Unary):
     centre: float

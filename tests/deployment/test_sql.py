@@ -104,6 +104,7 @@ CASES = {
     **{b.name: each(b, *PAIRS) for b in t.ARITHMETIC},
     **{part.name: each(part, (NAIVE,), (ZONED,)) for part in t.CALENDAR},
     "days_between": each(t.DaysBetween, (NAIVE, ZONED)),
+    "log_odds": each(t.LogOdds, *NUMBERS, (RATIO,)),
     "band": each(t.Band, *NUMBERS, bands=5),
     "curve": each(t.Curve, (A,), (TINY,), (RATIO,), **CURVE),
     "count": each(t.Count, *KEYS),
@@ -127,7 +128,9 @@ def assert_equals_python(database, recipe, rows, table="t"):
     assert list(names) == [*rows.columns, *recipe.names]
     aliases = [f"c{i}" for i in range(len(names))]
     new = ", ".join(aliases[rows.shape[1] :])
-    found = database.rows(f"SELECT {new} FROM ({query}) AS result({', '.join(aliases)})")
+    # DuckDB must keep the order by itself. PostgreSQL may store a long table in any order.
+    order = "ORDER BY c0" if database.dialect == "postgres" and "id" in rows else ""
+    found = database.rows(f"SELECT {new} FROM ({query}) AS result({', '.join(aliases)}) {order}")
     expected = recipe.transform(rows)
     for name, (_, cells) in zip(recipe.names, found.items()):
         assert [cell is None for cell in cells] == expected[name].isna().tolist(), name
@@ -166,6 +169,15 @@ def test_all_together_with_fills(database, rows):
     recipe = fit(list(dict.fromkeys(firsts + curves)), model="linear")
     assert not recipe.transform(rows)[recipe.names].isna().any().any()
     assert_equals_python(database, recipe, rows, "scored")
+
+
+def test_no_neighbour_is_missed_in_an_unopened_box(database, rows):
+    settings = {"variants": [(1, 12, 2, 100.0, 0.1)], "stretch": (3, 2, 1)}
+    features = each(t.NeighbourRate, (A, B, COLOUR), categorical=(0, 0, 1), **settings)
+    features += each(t.NeighbourRate, (SMALL, TOWN, FLAG), categorical=(0, 1, 0), **settings)
+    # Copies of a row are not its neighbours, and there are enough to fill the first boxes.
+    training = pd.concat([TRAINING, make_rows(2_500, 3, 40), TRAINING.iloc[[0] * 400]])
+    assert_equals_python(database, fit(features, training), rows, "scored")
 
 
 def test_values_worked_out_by_hand(database):
@@ -283,7 +295,7 @@ def test_command(database, rows, tmp_path, capsys):
     command = ["sql", str(saved), "--table", "scored", "--dialect", database.dialect]
     assert main(command) == main([*command, "-o", str(script)]) == 0
     assert capsys.readouterr().out == script.read_bytes().decode()
-    found = database.rows(script.read_bytes().decode().replace(".*", ".id", 1))[recipe.names]
+    found = database.rows(script.read_bytes().decode()).sort_values("id")[recipe.names]
     np.testing.assert_array_equal(found.astype(float), recipe.transform(rows)[recipe.names])
 
 

@@ -1,0 +1,59 @@
+"""The guide and the screen, for candidates that something else has built."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins import options
+from lfe_plugins.search import singles
+from lfe_plugins.search.greedy import choose, explain, least_gain
+from lfe_plugins.search.operands import column_operands
+from lfe_plugins.search.pace import Pace
+from lfe_plugins.search.run import AUTO_FEATURES, MAX_ROWS
+from lfe_plugins.search.scene import Candidate
+from lfe_plugins.search.shortlist import column_bins
+from lfe_plugins.search.splits import make_splits
+from lfe_plugins.search.study import Request, Study, main_classes
+from lfe_plugins.table import Column, Table, to_table
+from lfe_plugins.target import to_target
+
+
+def choose_columns(
+    base: Any,
+    candidates: Any,
+    y: Any,
+    *,
+    model: str = "lightgbm",
+    max_features: int | None = None,
+    cv: Any = None,
+    groups: Any = None,
+    random_state: Any = 0,
+) -> list[int]:
+    """Positions of the candidates that add most to a model of `base`, best first.
+
+    Both are tables of the same rows, and `base` may have no columns.
+    """
+    request = Request(options.one_of("model", model, options.MODELS), seed=options.seed_of(random_state))
+    offered = to_table(candidates)
+    target = main_classes(to_target(y, len(offered)))
+    splits = make_splits(target, cv, groups, MAX_ROWS, request.seed, hold_out=False)
+    if not splits.folds:
+        return []
+    table = to_table(base) if base.shape[1] else None
+    if table is None or not table.positions("number", "code", "category", "datetime"):
+        table = Table((Column("constant", "number"),), (np.zeros(len(offered)),))
+    study = Study.of(table, splits, request, Pace())
+    residual = study.residual()
+    offered = offered.take(splits.search.positions[study.scene.order])
+    pool = [
+        Candidate(i, column_bins(offered, i, residual))
+        for i in offered.positions("number", "code", "category", "datetime")
+    ]
+    least = least_gain(residual, len(pool))
+    known = singles.bare_columns(column_operands(study.scene), residual)
+    explain(residual, known, least / 2)
+    limit = 2 * AUTO_FEATURES if max_features is None else max_features
+    picks = [choice.feature for choice in choose(residual, pool, known, limit, least)]
+    return [pick for pick in picks if isinstance(pick, int)]

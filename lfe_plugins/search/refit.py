@@ -1,0 +1,75 @@
+"""Choosing among families of picks by refitting the guide with them, on the search rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lfe_plugins.build import Builder
+from lfe_plugins.search.design import Design
+from lfe_plugins.search.finish import finish
+from lfe_plugins.search.greedy import Choice
+from lfe_plugins.search.guide import Guidance
+from lfe_plugins.search.pace import REFITS_END
+from lfe_plugins.search.study import Study
+from lfe_plugins.search.verify import row_losses, share_removed
+
+MARGIN = 0.5  # Standard errors by which a family must lower the loss.
+LOG = []
+
+
+@dataclass(frozen=True)
+class Selection:
+    kept: list[Choice]
+    guidance: Guidance  # With the kept picks.
+    dropped: dict[Choice, str]
+
+
+class Refitter:
+    """Each fold learns the features' state from its own training rows, as a recipe would."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, target = study, study.guide.target
+        self.builders = [Builder(study.rows, target.take(train), train) for train, _ in study.guide.folds]
+
+    def fit(self, choices: list[Choice]) -> Guidance:
+        def design_of(fold: int) -> Design:
+            builder = self.builders[fold]
+            builder.add(choice.feature for choice in choices)
+            features = finish(choices, self.study, builder.fitting_values, builder.target)
+            return self.study.design.extended([builder.values(feature) for feature in features])
+
+        return self.study.guide.fit(design_of)
+
+    def improvement(self, old: Guidance, new: Guidance) -> tuple[float, float]:
+        """The share of the out-of-fold loss removed, and its standard error."""
+        tested = np.flatnonzero(~np.isnan(old.out_of_fold[:, 0]))
+        target = self.study.guide.target.take(tested)
+        losses = (row_losses(guidance.out_of_fold[tested], target) for guidance in (old, new))
+        return share_removed(*losses, target.weights, np.arange(len(tested)))
+
+
+def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
+    """Add each family in turn, and keep it if the out-of-fold loss falls."""
+    refitter, pace = Refitter(study), study.guide.pace
+    kept: list[Choice] = []
+    dropped: dict[Choice, str] = {}
+    best, seconds = study.baseline, 0.0
+    for family in families:
+        room = limit - len(kept)
+        dropped.update(dict.fromkeys(family[room:], "Past the limit on features."))
+        family = family[:room]
+        if not family or pace.left(REFITS_END) < seconds:
+            dropped.update(dict.fromkeys(family, "No time was left to try it."))
+            continue
+        start = pace.elapsed()
+        guidance = refitter.fit(kept + family)
+        seconds = pace.elapsed() - start
+        gain, error = refitter.improvement(best, guidance)
+        LOG.append((getattr(getattr(family[0].feature, "transformation", None), "name", "")[:7], len(family), round(sum(c.gain for c in family)), round(100 * gain, 1), round(gain / (error + 1e-12), 1)))
+        if gain > MARGIN * error:
+            kept, best = kept + family, guidance
+        else:
+            dropped.update(dict.fromkeys(family, "With its family, the model did no better."))
+    return Selection(kept, best, dropped)

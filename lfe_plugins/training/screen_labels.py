@@ -1,0 +1,69 @@
+"""The verified strategy's labels: every pair's gain in an exhaustive screen of a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins.search import singles
+from lfe_plugins.search.greedy import explain, least_gain
+from lfe_plugins.search.operands import column_operands
+from lfe_plugins.search.pace import Pace
+from lfe_plugins.search.pairs import FORMS, SKETCH, Pairs
+from lfe_plugins.search.splits import make_splits
+from lfe_plugins.search.study import Request, Study, main_classes
+from lfe_plugins.table import Table, to_table
+from lfe_plugins.target import Target, to_target
+
+__all__ = ["SKETCH", "TRANSFORMATIONS", "label_table"]
+
+TRANSFORMATIONS = tuple(form.name for form in FORMS)
+MAX_ROWS = 5_000
+MAX_COLUMNS = 40
+BORROWED_TARGETS = 2
+LEAST_BORROWING = (800, 8)  # Rows and columns: smaller tables teach little.
+
+
+def label_table(X: Any, y: Any, model: str, seed: int) -> list[dict[str, Any]]:
+    """One ranking for the table's own label, and more with other columns as the label."""
+    random = np.random.default_rng(seed)
+    table = to_table(X)
+    rows, target = main_classes(to_target(y, len(table))).sample(MAX_ROWS, seed)
+    order = random.permutation(len(rows))
+    table, target = table.take(rows[order]), target.take(order)
+    usable = table.positions("number", "code", "category")
+    problems = [(random.permutation(usable), target, False)]
+    if len(table) >= LEAST_BORROWING[0] and len(usable) >= LEAST_BORROWING[1]:
+        for column in random.permutation(usable)[:BORROWED_TARGETS]:
+            others = random.permutation([i for i in usable if i != column])
+            problems.append((others, _borrowed(table.values[column], random), True))
+    rankings = []
+    for columns, labels, borrowed in problems:
+        if len(columns) > 1 and np.bincount(labels.labels, minlength=2)[:2].min() >= 10:
+            ranking = _ranking(_subset(table, columns[:MAX_COLUMNS]), labels, model, seed)
+            rankings += [{**ranking, "borrowed": borrowed}] if ranking else []
+    return rankings
+
+
+def _ranking(table: Table, target: Target, model: str, seed: int) -> dict[str, Any]:
+    splits = make_splits(target, None, None, 2 * MAX_ROWS, seed, hold_out=False)
+    study = Study.of(table, splits, Request(model, seed=seed), Pace())
+    residual, operands = study.residual(), column_operands(study.scene)
+    if len(operands) < 2:
+        return {}
+    # Gains count beyond those of the parent columns, as they do in a search.
+    explain(residual, singles.bare_columns(operands, residual), least_gain(residual) / 2)
+    pairs = Pairs(study.scene, residual, operands)
+    gains = np.full(pairs.applicable.shape, np.nan, np.float32)
+    gains[pairs.applicable] = pairs.screen(*np.nonzero(pairs.applicable))
+    return {"inputs": pairs.sketch(), "gains": gains, "noise": least_gain(residual)}
+
+
+def _borrowed(values: np.ndarray, random: np.random.Generator) -> Target:
+    cut = np.quantile(np.nan_to_num(values), random.uniform(0.2, 0.8))
+    return Target((values > cut).astype(np.intp), ("low", "high"), np.ones(len(values)))
+
+
+def _subset(table: Table, columns: np.ndarray) -> Table:
+    return Table(tuple(table.columns[i] for i in columns), tuple(table.values[i] for i in columns))

@@ -1,0 +1,80 @@
+"""The SQL form of the neighbour search.
+
+Databases are slow to measure every point, so points are sorted into boxes. The nearest boxes give
+a limit for the last neighbour's distance, and only the boxes within that limit are then opened.
+A point or a box is known by its code, distance * points + position, which sorts nearest first.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from lfe_plugins.sql import Query
+
+BOX = 64  # Points in a box.
+FIRST_BOXES = 3
+
+
+def nearest_sql(
+    query: Query,
+    place: Sequence[str],
+    mark: str,
+    points: np.ndarray,
+    point_marks: np.ndarray,
+    mismatch: np.ndarray,
+    count: int,
+) -> str:
+    """A name for the array of the codes of the `count` nearest points with other marks."""
+    size = points.shape[1]
+    order = _boxed(np.arange(size), points, mismatch)
+    boxes = _boxes_by_distance(query, place, points[:, order], mismatch)
+    columns = {"point": order, "mark": point_marks[order]}
+    columns.update({f"axis{i}": places[order] for i, places in enumerate(points)})
+    distance = " + ".join(
+        f"CASE WHEN axis{i} = {own} THEN 0 ELSE {cost} END" if cost else f"ABS(axis{i} - {own})"
+        for i, (own, cost) in enumerate(zip(place, mismatch))
+    )
+
+    def nearest_within(limit: str) -> str:
+        """Among the boxes whose codes are at most `limit`, or all of them if it is NULL."""
+        opened = (
+            f"SELECT code % {size} AS start FROM (SELECT UNNEST({boxes}) AS code) AS codes "
+            f"WHERE code <= COALESCE({limit}, code)"
+        )
+        rows = f"{query.runs(opened, BOX, columns)} WHERE mark <> {mark}"
+        return query.smallest(f"({distance}) * {size} + point", count, rows)
+
+    first = nearest_within(query.let(f"{boxes}[{FIRST_BOXES}]"))
+    return nearest_within(query.let(f"{first}[{count}] + {size}"))
+
+
+def _boxes_by_distance(
+    query: Query, place: Sequence[str], points: np.ndarray, mismatch: np.ndarray
+) -> str:
+    """Each box's code: the least distance that it allows, and the position of its first point."""
+    starts = np.arange(0, points.shape[1], BOX)
+    columns, gaps = {"box": starts}, []
+    for i, (own, places, cost) in enumerate(zip(place, points, mismatch)):
+        columns[f"low{i}"] = np.minimum.reduceat(places, starts)
+        columns[f"high{i}"] = np.maximum.reduceat(places, starts)
+        below, above = (cost, cost) if cost else (f"low{i} - {own}", f"{own} - high{i}")
+        gaps.append(
+            f"CASE WHEN {own} < low{i} THEN {below} WHEN {own} > high{i} THEN {above} ELSE 0 END"
+        )
+    code = f"({' + '.join(gaps)}) * {points.shape[1]} + box"
+    return query.smallest(code, len(starts), query.constant_table(**columns))
+
+
+def _boxed(rows: np.ndarray, points: np.ndarray, mismatch: np.ndarray) -> np.ndarray:
+    """The rows in an order that makes each run of BOX compact, by halving the widest column."""
+    if len(rows) <= BOX:
+        return rows
+    spreads = points[:, rows].std(axis=1)
+    spreads = np.where(mismatch, (spreads > 0) * mismatch / 3, spreads)
+    rows = rows[np.argsort(points[spreads.argmax(), rows], kind="stable")]
+    halves = np.split(rows, [-(-len(rows) // (2 * BOX)) * BOX])
+    return np.concatenate([_boxed(half, points, mismatch) for half in halves])
