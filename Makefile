@@ -61,7 +61,7 @@ $(UV):
 
 .venv-autosklearn/.ready: pyproject.toml $(PINS)/autosklearn.txt | $(UV)
 	@if [ -x $(@D)/bin/python ] || $(UV) venv --quiet --python "$(PYTHON39)" $(@D); then \
-		set -x; $(INSTALL) -p $(@D) -c $(PINS)/autosklearn.txt -e ".[autosklearn,test]" && touch $@; \
+		set -x; $(INSTALL) -p $(@D) -c $(PINS)/autosklearn.txt -e ".[autosklearn,demo,test]" && touch $@; \
 	else \
 		echo "No Python 3.9 was found or could be installed, and auto-sklearn needs it."; \
 		echo "Install one, then run: make test PYTHON39=/path/to/python3.9"; \

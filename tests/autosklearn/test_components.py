@@ -1,0 +1,138 @@
+"""The components inside auto-sklearn's own pipelines, without a search around them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from autosklearn.pipeline.classification import SimpleClassificationPipeline
+from autosklearn.pipeline.regression import SimpleRegressionPipeline
+from ConfigSpace.util import deactivate_inactive_hyperparameters
+
+from lfe_plugins import LFEError, LFETransformer
+from lfe_plugins.adapters.autosklearn import (
+    LFEDataPreprocessor,
+    LFEFeaturePreprocessor,
+    register,
+    unregister,
+)
+
+KINDS = {"category": "categorical", "string": "string"}
+
+
+def fit_pipeline(X, y, step, component, **settings):
+    arguments = {
+        "feat_type": {name: KINDS.get(kind.name, "numerical") for name, kind in X.dtypes.items()},
+        "include": {
+            "data_preprocessor": ["feature_type"],
+            "feature_preprocessor": ["no_preprocessing"],
+            "classifier": ["decision_tree"],
+            step: [component],
+        },
+        "random_state": 1,
+    }
+    space = SimpleClassificationPipeline(**arguments).config_space
+    values = space.get_default_configuration().get_dictionary()
+    values.update({f"{step}:{component}:{name}": value for name, value in settings.items()})
+    config = deactivate_inactive_hyperparameters(values, space)
+    return SimpleClassificationPipeline(config=config, **arguments).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("step", "component", "settings"),
+    [
+        ("data_preprocessor", "LFEDataPreprocessor", {"transformations": "formulas"}),
+        ("data_preprocessor", "LFEDataPreprocessor", {"model": "linear"}),
+        ("data_preprocessor", "LFEDataPreprocessor", {"strategy": "paper"}),
+        ("feature_preprocessor", "LFEFeaturePreprocessor", {"model": "random_forest"}),
+        ("feature_preprocessor", "LFEFeaturePreprocessor", {"strategy": "paper"}),
+    ],
+)
+def test_settings_reach_the_search_and_the_classifier_sees_its_columns(
+    loans, step, component, settings
+):
+    X, y, X_test, _ = loans
+    register()
+    pipeline = fit_pipeline(X, y, step, component, **settings)
+    lfe = pipeline[step].choice.lfe_
+    assert {name: getattr(lfe, name) for name in settings} == settings
+    matrix = pipeline["feature_preprocessor"].transform(
+        pipeline["data_preprocessor"].transform(X_test)
+    )
+    plain = fit_pipeline(X, y, "data_preprocessor", "feature_type")["data_preprocessor"]
+    assert matrix.shape[1] == plain.transform(X_test).shape[1] + len(lfe.recipe_.names)
+    assert np.isfinite(matrix).all()
+
+
+def test_data_preprocessor_finds_what_the_transformer_finds_on_raw_columns(loans):
+    X, y, X_test, _ = loans
+    register()
+    ours = fit_pipeline(X, y, "data_preprocessor", "LFEDataPreprocessor")["data_preprocessor"]
+    direct = LFETransformer().fit(X, y)
+    assert direct.recipe_.names
+    pd.testing.assert_frame_equal(ours.choice.lfe_.transform(X_test), direct.transform(X_test))
+
+
+def test_table_of_only_categories_and_text_with_integer_names():
+    random = np.random.default_rng(0)
+    first, second = random.integers(12, size=(2, 2_000))
+    y = random.integers(2, size=(12, 12))[first, second]
+    notes = pd.array([f"note number{i} word{i % 7}" for i in range(2_000)], "string")
+    X = pd.DataFrame({7: pd.Categorical(first), 3: notes, 5: pd.Categorical(second)})
+    register()
+    pipeline = fit_pipeline(
+        X[:1_500], y[:1_500], "data_preprocessor", "LFEDataPreprocessor", model="linear"
+    )
+    assert (pipeline.predict(X[1_500:]) == y[1_500:]).mean() > 0.95
+
+
+def test_warm_start_can_be_switched_off_by_the_search(loans):
+    X, y, X_test, _ = loans
+    plain = fit_pipeline(X, y, "data_preprocessor", "feature_type")
+    register(warm_start=True)
+    off = fit_pipeline(X, y, "data_preprocessor", "feature_type", strategy="off")
+    np.testing.assert_array_equal(*(p["data_preprocessor"].transform(X_test) for p in (plain, off)))
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "properties"),
+    [
+        (SimpleRegressionPipeline, {}),
+        (SimpleClassificationPipeline, {"multilabel": True}),
+        (SimpleClassificationPipeline, {"sparse": True}),
+    ],
+)
+def test_other_tasks_get_the_built_in_data_preprocessor(pipeline, properties):
+    def settings():
+        space = pipeline(dataset_properties=dict(properties)).config_space
+        return {n for n in space.get_hyperparameter_names() if n.startswith("data_preprocessor:")}
+
+    before = settings()
+    register(warm_start=True)
+    assert settings() == before
+
+
+def test_regression_still_fits_under_the_warm_start(loans):
+    X = loans[0][["income", "debt"]].to_numpy()
+    include = {"regressor": ["decision_tree"], "feature_preprocessor": ["no_preprocessing"]}
+
+    def predictions():
+        return SimpleRegressionPipeline(include=include, random_state=0).fit(X, X[:, 0]).predict(X)
+
+    before = predictions()
+    register(warm_start=True)
+    np.testing.assert_array_equal(predictions(), before)
+
+
+def test_unregister_restores_the_search_space():
+    before = SimpleClassificationPipeline().config_space
+    register(warm_start=True)
+    during = SimpleClassificationPipeline().config_space
+    for step, component in [("data", LFEDataPreprocessor), ("feature", LFEFeaturePreprocessor)]:
+        choices = during.get_hyperparameter(f"{step}_preprocessor:__choice__").choices
+        assert component.__name__ in choices
+    unregister()
+    assert SimpleClassificationPipeline().config_space == before
+
+
+def test_feature_preprocessor_refuses_features_with_gaps():
+    with pytest.raises(LFEError, match="random_forest, linear"):
+        LFEFeaturePreprocessor(model="lightgbm").fit(np.eye(4), [0, 0, 1, 1])
