@@ -39,6 +39,11 @@ class DuckDBQuery(Query):
             )
         return self._named[lookup]
 
+    def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
+        size = len(next(iter(columns.values())))
+        table = self.constant_table(run=np.arange(size) // length * length, **columns)
+        return f"({starts}) AS starts JOIN {table} ON run = start"
+
     def smallest(self, value: str, count: int, rows: str) -> str:
         return self.aggregate([f"MIN({value}, {count})"], rows)[0]
 

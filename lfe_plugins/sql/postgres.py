@@ -69,6 +69,14 @@ class PostgresQuery(Query):
         levels = self.embed(self.text(json.dumps(positions, ensure_ascii=False)))
         return self.let(f"CAST(CAST({levels} AS JSONB) ->> {x} AS INT)")
 
+    def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
+        # Not a join, which the planner would answer by scanning every constant row.
+        cells = ", ".join(
+            f"UNNEST({self.array(values)}[start + 1:start + {length}]) AS {name}"
+            for name, values in columns.items()
+        )
+        return f"(SELECT {cells} FROM ({starts}) AS starts) AS runs"
+
     def smallest(self, value: str, count: int, rows: str) -> str:
         return self.let(f"ARRAY(SELECT {value} FROM {rows} ORDER BY 1 LIMIT {count})")
 

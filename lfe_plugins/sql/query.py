@@ -46,7 +46,7 @@ class Query:
         self.table, self.source = table, f"{self.prefix}source"
         self.layers: dict[int, Layer] = defaultdict(Layer)
         self.depths: dict[str, int] = {}  # Each named value's layer.
-        self.tables: dict[str, str] = {}
+        self._tables: dict[str, str] = {}
         self._named: dict[str, str] = {}
         self._nodes: dict[str, exp.Expression] = {}
         self._stand_ins: dict[exp.Expression, str] = {}
@@ -88,10 +88,9 @@ class Query:
         return name
 
     def constant_table(self, **columns: np.ndarray) -> str:
-        name = f"{self.prefix}table{len(self.tables) + 1}"
         cells = (f"UNNEST({self.array(values)}) AS {key}" for key, values in columns.items())
-        self.tables[name] = f"SELECT {', '.join(cells)}"
-        return name
+        name = f"{self.prefix}table{len(self._tables) + 1}"
+        return self._tables.setdefault(f"SELECT {', '.join(cells)}", name)
 
     # Named values
 
@@ -227,7 +226,7 @@ class Query:
         return select.from_(self.table.as_(self.source), copy=False)
 
     def with_tables(self, query: exp.Select) -> exp.Select:
-        for name, rows in self.tables.items():
+        for rows, name in self._tables.items():
             query.with_(name, self.parse(rows), materialized=True, copy=False)
         return query
 
@@ -244,6 +243,10 @@ class Query:
         raise NotImplementedError
 
     def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
+        raise NotImplementedError
+
+    def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
+        """A FROM clause of the `length` constant rows from each `start`, a multiple of `length`."""
         raise NotImplementedError
 
     def smallest(self, value: str, count: int, rows: str) -> str:
