@@ -15,7 +15,7 @@ import pandas as pd
 
 from lfe_plugins.benchmark.judges import score
 from lfe_plugins.benchmark.markdown import markdown_table
-from lfe_plugins.benchmark.processes import run_limited
+from lfe_plugins.benchmark.processes import ONE_THREAD, run_limited
 from lfe_plugins.benchmark.splits import Split, split_table
 from lfe_plugins.errors import LFEError
 from lfe_plugins.parallel import Failure, cached_map
@@ -25,6 +25,8 @@ SIDES = ("without", "with")
 # auto-sklearn's own tenth of the search is too short for one model when the search takes minutes.
 EVALUATION_SHARE = 0.25
 SPARE_SECONDS = 600  # For imports, compilation and predictions, before a search counts as hung.
+# Arrow's own allocator reserves a gigabyte of addresses, which auto-sklearn's memory limit counts.
+ENVIRONMENT = {**ONE_THREAD, "ARROW_DEFAULT_MEMORY_POOL": "system"}
 COLUMNS = {
     "table": ("Table", ""),
     "without_error": ("Error without", ".4f"),
@@ -83,7 +85,7 @@ def _search(split: Split, python: Path, seconds: int, side: str) -> dict[str, An
         split.X_test.to_parquet(folder / "test.parquet")
         np.save(folder / "labels.npy", split.y_train)
         command = [str(python), "-m", "lfe_plugins.benchmark.automl_worker", side, *limits]
-        outcome = run_limited(command, folder, seconds + SPARE_SECONDS)
+        outcome = run_limited(command, folder, seconds + SPARE_SECONDS, ENVIRONMENT)
         if outcome.status != "ok":
             raise LFEError(f"The search {side} our features did not finish: {outcome.last_line}")
         facts = json.loads((folder / "facts.json").read_text())
