@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import featuretools as ft
@@ -27,6 +27,7 @@ class Examples:
     keys: pd.DataFrame  # `instance_id`, and `time` if each row has a cutoff of its own.
     target: Target
     groups: np.ndarray | None
+    _kept: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def of(cls, request: Request, y: Any, groups: Any) -> Examples:
@@ -49,21 +50,31 @@ class Examples:
             pool = self._rows_of_few_cutoffs(size, seed)
         rows = pool[self.target.take(pool).sample(size, seed)[0]]
         groups = None if self.groups is None else self.groups[rows]
-        return replace(
-            self, keys=self.keys.iloc[rows], target=self.target.take(rows), groups=groups
-        )
+        return Examples(self.request, self.keys.iloc[rows], self.target.take(rows), groups)
+
+    @property
+    def has_few_cutoffs(self) -> bool:
+        return "time" not in self.keys or self.keys["time"].nunique() <= LEAST_CUTOFFS
 
     def compute(self, features: Sequence[ft.FeatureBase]) -> pd.DataFrame:
         """The values that `dfs` would give these rows."""
-        if not features:
-            return pd.DataFrame(index=range(len(self)))
+        new = [f for f in features if not self._kept.keys() >= set(f.get_feature_names())]
+        columns = {**self._kept, **(dict(self._calculate(new).items()) if new else {})}
+        values = {name: columns[name] for name in column_names(features)}
+        return pd.DataFrame(values, index=pd.RangeIndex(len(self)), copy=False)
+
+    def keep(self, values: pd.DataFrame) -> None:
+        """So that `compute` need not go through the cutoffs again for these."""
+        self._kept.update(values.copy().items())
+
+    def _calculate(self, features: list[ft.FeatureBase]) -> pd.DataFrame:
         timing = self.request.some("cutoff_time", "training_window", "include_cutoff_time")
         if self.request.has_row_cutoffs:
             timing.update(cutoff_time=self.keys, approximate=self.request["approximate"])
         else:
             timing.update(instance_ids=self.keys["instance_id"])
         with np.errstate(all="ignore"):  # A candidate may well take the log of 0.
-            matrix = ft.calculate_feature_matrix(list(features), self.request.entityset, **timing)
+            matrix = ft.calculate_feature_matrix(features, self.request.entityset, **timing)
         return matrix.reset_index(drop=True)
 
     def _rows_of_few_cutoffs(self, size: int, seed: int) -> np.ndarray:
@@ -79,6 +90,10 @@ class Examples:
             turns = np.sort(turn[self.target.labels == label])
             enough.append(turns[: min(LEAST_OF_A_CLASS, (len(turns) + 1) // 2)][-1])
         return np.flatnonzero(turn <= max(enough))
+
+
+def column_names(features: Sequence[ft.FeatureBase]) -> list[str]:
+    return [name for feature in features for name in feature.get_feature_names()]
 
 
 def _requested_rows(request: Request) -> pd.DataFrame:

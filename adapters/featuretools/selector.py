@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -13,7 +12,7 @@ from sklearn.base import BaseEstimator
 from lfe_plugins import options
 from lfe_plugins.adapters.featuretools.candidates import Candidates, list_candidates
 from lfe_plugins.adapters.featuretools.definitions import Translator
-from lfe_plugins.adapters.featuretools.examples import Examples
+from lfe_plugins.adapters.featuretools.examples import Examples, column_names
 from lfe_plugins.adapters.featuretools.leaks import label_columns
 from lfe_plugins.adapters.featuretools.request import Request
 from lfe_plugins.errors import InputError
@@ -131,41 +130,34 @@ class LFEPrimitiveSelector(BaseEstimator):
     def _choose(self, examples: Examples, candidates: Candidates, limit: int | None) -> Features:
         seed = options.seed_of(self.random_state)
         sample = examples.sample(min(self.sample_rows, (len(examples) + 1) // 2), seed)
-        screened = self._screen(sample, candidates.kept, candidates.screened, limit)
-        # One cutoff for all makes a few features cheap on any number of rows.
-        size = self.sample_rows if examples.request.has_row_cutoffs else SEARCH_ROWS
-        chosen = screened + self._recommend(
-            examples.sample(size, seed), candidates, screened, limit
-        )
+        screened = self._screen(sample, candidates, candidates.screened, limit)
+        # With few cutoffs, the few features that are left cost little on any number of rows.
+        searched = examples.sample(SEARCH_ROWS, seed) if examples.has_few_cutoffs else sample
+        chosen = screened + self._recommend(searched, candidates, screened, limit)
         if limit is not None and len(chosen) > limit:
-            return self._screen(sample, candidates.kept, chosen, limit)
+            return self._screen(sample, candidates, chosen, limit)
         return chosen
 
     def _screen(
-        self, sample: Examples, base: Features, features: Features, limit: int | None
+        self, sample: Examples, candidates: Candidates, features: Features, limit: int | None
     ) -> Features:
         """The best of each batch, and then the best of those."""
-        if not features or limit == 0:
+        if limit == 0:
             return []
-        base_values, winners = None, []
-        for start in range(0, len(features), BATCH):
-            batch = features[start : start + BATCH]
-            values = sample.compute(batch if start else base + batch)
-            if base_values is None:
-                base_values = values[_names(base)]
-            winners.append(self._best(sample, base_values, values[_names(batch)], limit))
-        best = pd.concat(winners, axis=1)
-        if len(winners) > 1 and len(best.columns):
-            best = self._best(sample, base_values, best, limit)
-        owners = {name: f for f in features for name in f.get_feature_names()}
-        return list({owners[name].get_name(): owners[name] for name in best}.values())
+        batches = [features[start : start + BATCH] for start in range(0, len(features), BATCH)]
+        winners = [f for batch in batches for f in self._best(sample, candidates, batch, limit)]
+        if len(batches) > 1 and winners:
+            return self._best(sample, candidates, winners, limit)
+        return winners
 
     def _best(
-        self, sample: Examples, base: pd.DataFrame, values: pd.DataFrame, limit: int | None
-    ) -> pd.DataFrame:
+        self, sample: Examples, candidates: Candidates, features: Features, limit: int | None
+    ) -> Features:
+        own = [*candidates.kept, *candidates.dates]
+        values = sample.compute(own + features)
         positions = choose_columns(
-            base,
-            values,
+            values[column_names(candidates.kept)],
+            values[column_names(features)],
             sample.target.labels,
             model=self.model,
             max_features=limit,
@@ -173,7 +165,10 @@ class LFEPrimitiveSelector(BaseEstimator):
             groups=sample.groups,
             random_state=self.random_state,
         )
-        return values.iloc[:, positions]
+        owners = [i for i, feature in enumerate(features) for _ in feature.get_feature_names()]
+        best = [features[i] for i in dict.fromkeys(owners[position] for position in positions)]
+        sample.keep(values[column_names(own + best)])
+        return best
 
     def _recommend(
         self, examples: Examples, candidates: Candidates, screened: Features, limit: int | None
@@ -201,15 +196,11 @@ class LFEPrimitiveSelector(BaseEstimator):
         ).fit(rows, examples.target.labels, groups=examples.groups)
         self.verdict_ = lfe.verdict_
         parts = [part for f in at_hand for part in (f, *f.get_dependencies(deep=True))]
-        taken = [*request.table.columns, *_names(parts)]
+        taken = [*request.table.columns, *column_names(parts)]
         if request.has_row_cutoffs:  # Its other columns are passed on to the matrix.
             taken.extend(request["cutoff_time"].columns)
         features = Translator(lfe.recipe_, inputs, rows, candidates.named, taken).outputs()
         return [feature for feature in features if _depth(feature, request) <= request.max_depth]
-
-
-def _names(features: Sequence[ft.FeatureBase]) -> list[str]:
-    return [name for feature in features for name in feature.get_feature_names()]
 
 
 def _depth(feature: ft.FeatureBase, request: Request) -> int:

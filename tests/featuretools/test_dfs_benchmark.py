@@ -6,23 +6,26 @@ import pytest
 
 pytest.importorskip("featuretools.synthesis")
 
-from lfe_plugins.benchmark.dfs.summary import overall, side_by_side
+from lfe_plugins.benchmark.dfs.summary import overall, side_by_side, write_up
 from lfe_plugins.cli import main
 
 
-def test_the_command_measures_both_methods_and_reports_failures(loans, tmp_path, capsys):
+def test_the_command_measures_both_methods(loans, tmp_path):
     (tmp_path / "tables").mkdir()
     table = loans[0].drop(columns="id").assign(target=loans[1].to_numpy())
     table.to_parquet(tmp_path / "tables" / "loans.parquet")
-    table.assign(target=1).to_parquet(tmp_path / "tables" / "flat.parquet")
     assert main(["benchmark", "featuretools", str(tmp_path / "tables"), "-o", str(tmp_path)]) == 0
     records = json.loads((tmp_path / "featuretools" / "results.json").read_text())
-    exhaustive, pruned = (record for record in records if record["task"] == "loans")
+    exhaustive, pruned = records
     # Of three numbers: 12 unary, 15 binary, and 13 aggregates by region.
     assert exhaustive["generated"] == 40
     assert 0 < pruned["generated"] < 10
     assert max(exhaustive["error"], pruned["error"]) < 0.05
-    assert "Left out flat, as pruned failed" in capsys.readouterr().out
+
+
+def test_a_failed_run_is_named(tmp_path):
+    results = pd.DataFrame([{"task": "loans", "method": "pruned", "failure": "no memory"}])
+    assert write_up(results, tmp_path) == "Left out loans, as pruned failed: no memory"
 
 
 def test_ratios_are_geometric_means():

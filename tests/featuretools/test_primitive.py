@@ -109,3 +109,29 @@ def test_loads_in_a_new_process(entityset_of, tmp_path):
 def test_errors_name_the_cause(make, message):
     with pytest.raises(LFEError, match=message):
         make()
+
+
+def test_inputs_from_a_parent_that_rows_lack():
+    """Featuretools then hands over columns of other dtypes than at fit."""
+    parents = TABLE.assign(flag=TABLE["x"] > 0)
+    entityset = ft.EntitySet(
+        "both",
+        {
+            "loans": (parents.copy(), "id", "start", {"shop": "Categorical"}),
+            "visits": (pd.DataFrame({"visit": [0, 1], "loan": [2, 99]}), "visit"),
+        },
+        [("loans", "id", "visits", "loan")],
+    )
+
+    def feature(name, *columns):
+        inputs = [ft.Feature(entityset["loans"].ww[column], "visits") for column in columns]
+        return ft.Feature(inputs, primitive=LFEPrimitive.fit(name, *map(parents.get, columns)))
+
+    features = [
+        feature("days_between", "start", "end"),
+        feature("sum", "flag", "n"),
+        feature("count", "shop"),
+    ]
+    for ids, expected in ([0, 1], [[1.5, 3, 3], [NAN, NAN, 1]]), ([1], [[NAN, NAN, 1]]):
+        matrix = ft.calculate_feature_matrix(features, entityset, instance_ids=ids)
+        np.testing.assert_array_equal(matrix, expected)
