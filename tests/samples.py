@@ -74,6 +74,7 @@ def every_feature():
         feature("days_between", 4, 5),
         feature("count", 2, feature("band", 0, bands=3)),
         feature("group_mean", 0, 2),
+        feature("log_odds", feature("target_rate", 2, variant=1)),
         feature("group_offset", 0, 3),
         *(feature("target_rate", 2, 3, variant=label) for label in (0, 2)),
         feature("linear_score", 0, 1, variant=1),
