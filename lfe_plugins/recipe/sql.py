@@ -27,7 +27,7 @@ def to_sql(recipe: Recipe, table: str, dialect: str) -> str:
     taken = [column.name for column in recipe.columns] + recipe.names
     query = DIALECTS[one_of("dialect", dialect, tuple(DIALECTS))](_table(table), taken)
     if not recipe.outputs:
-        return exp.select("*").from_(query.table).sql(dialect, pretty=True)
+        return query.write(exp.select("*").from_(query.table))
     slots = {i: _read(query, recipe.columns[i]) for i in recipe.used_columns}
     free = len(recipe.columns)
     for step in recipe.steps:

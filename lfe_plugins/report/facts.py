@@ -14,7 +14,7 @@ from lfe_plugins.target import Target
 from lfe_plugins.transformations import Fingerprint, NeighbourRate
 
 SAMPLE_ROWS = 1_000
-PLOTTED_FEATURES = 48
+PLOTTED_FEATURES = 100
 PLOTTED_SOURCES = 3
 RANKED_COLUMNS = 24
 STRONGEST_COLUMNS = 4
@@ -133,7 +133,7 @@ def _giveaway(column: Column, values: np.ndarray, labels: np.ndarray) -> float:
     """
     order = np.argsort(values, kind="stable")
     before, after = labels[order[:-1]], labels[order[1:]]
-    unavoidable = np.count_nonzero(np.bincount(labels)) - 1
+    unavoidable = int(np.count_nonzero(np.bincount(labels))) - 1
     if column.is_categorical:  # Levels have no order, so only rows of one level are compared.
         same = np.diff(np.nan_to_num(values[order], nan=2 * LARGEST)) == 0
         before, after, unavoidable = before[same], after[same], 0

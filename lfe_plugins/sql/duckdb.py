@@ -47,7 +47,7 @@ class DuckDBQuery(Query):
     def smallest(self, value: str, count: int, rows: str) -> str:
         return self.aggregate([f"MIN({value}, {count})"], rows)[0]
 
-    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+    def assemble(self, outputs: list[exp.Expr]) -> exp.Select:
         query, previous = self.with_tables(exp.Select()), self.source
         # Joins shuffle rows, and DuckDB's users expect a table's order to be kept.
         order = [f"{self.prefix}order"] * any(layer.joins for layer in self.layers.values())

@@ -67,7 +67,7 @@ class PostgresQuery(Query):
 
     def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
         levels = self.embed(self.text(json.dumps(positions, ensure_ascii=False)))
-        return self.let(f"CAST(CAST({levels} AS JSONB) ->> {x} AS INT)")
+        return self.let(f"CAST(JSONB_EXTRACT_PATH_TEXT(CAST({levels} AS JSONB), {x}) AS INT)")
 
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
         # Not a join, which the planner would answer by scanning every constant row.
@@ -80,7 +80,7 @@ class PostgresQuery(Query):
     def smallest(self, value: str, count: int, rows: str) -> str:
         return self.let(f"ARRAY(SELECT {value} FROM {rows} ORDER BY 1 LIMIT {count})")
 
-    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+    def assemble(self, outputs: list[exp.Expr]) -> exp.Select:
         query = self.with_tables(self.start(f"SELECT {self.source}.*"))
         for depth, layer in sorted(self.layers.items()):
             # OFFSET 0 stops the planner from copying each value into every place that uses it.

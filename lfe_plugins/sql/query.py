@@ -48,8 +48,8 @@ class Query:
         self.depths: dict[str, int] = {}  # Each named value's layer.
         self._tables: dict[str, str] = {}
         self._named: dict[str, str] = {}
-        self._nodes: dict[str, exp.Expression] = {}
-        self._stand_ins: dict[exp.Expression, str] = {}
+        self._nodes: dict[str, exp.Expr] = {}
+        self._stand_ins: dict[exp.Expr, str] = {}
 
     # Constants
 
@@ -68,7 +68,7 @@ class Query:
         text = ",".join(map(repr, values.tolist())).join(self.brackets)
         return self.embed(exp.Paren(this=exp.cast(exp.Literal.string(text), f"{kind}[]")))
 
-    def text(self, value: str) -> exp.Expression:
+    def text(self, value: str) -> exp.Expr:
         """Backslashes and NULs go by code, so no setting or client can end the string early."""
         first, *rest = (
             exp.Anonymous(this="CHR", expressions=[exp.Literal.number(ord(part))])
@@ -81,7 +81,7 @@ class Query:
     def column(self, name: str) -> str:
         return self.embed(exp.column(exp.to_identifier(name, quoted=True), table=self.source))
 
-    def embed(self, node: exp.Expression) -> str:
+    def embed(self, node: exp.Expr) -> str:
         """A stand-in for the node."""
         name = self._stand_ins.setdefault(node, f"{self.prefix}node{len(self._stand_ins)}")
         self._nodes[name] = node
@@ -215,9 +215,14 @@ class Query:
         for column in list(query.find_all(exp.Column)):
             if column.name in self._nodes and not column.table:
                 column.replace(self._nodes[column.name].copy())
-        return query.sql(self.dialect, pretty=True, copy=False)
+        return self.write(query)
 
-    def parse(self, text: str) -> exp.Expression:
+    def write(self, query: exp.Select) -> str:
+        # Older releases of sqlglot indent the second line of a name too.
+        pretty = not any("\n" in name.name for name in query.find_all(exp.Identifier))
+        return query.sql(self.dialect, pretty=pretty, copy=False)
+
+    def parse(self, text: str) -> exp.Expr:
         return sqlglot.parse_one(text, dialect=self.dialect)
 
     def start(self, text: str) -> exp.Select:
@@ -253,5 +258,5 @@ class Query:
         """A name for the ordered array of the `count` smallest values among `rows`."""
         raise NotImplementedError
 
-    def assemble(self, outputs: list[exp.Expression]) -> exp.Select:
+    def assemble(self, outputs: list[exp.Expr]) -> exp.Select:
         raise NotImplementedError

@@ -47,7 +47,7 @@ class Transformation:
         """The array form. Call `evaluate`, which also settles undefined results."""
         raise NotImplementedError
 
-    def sql(self, query: Query, *inputs: str) -> str | list[str]:
+    def sql(self, query: Query, *inputs: Any, **_: Any) -> str | list[str]:
         """The SQL form, of named values. Call `evaluate_sql`, which settles undefined results."""
         raise NotImplementedError
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 BOX = 64  # Points in a box.
 FIRST_BOXES = 3
+NO_LIMIT = 2**31 - 1
 
 
 def nearest_sql(
@@ -31,7 +32,7 @@ def nearest_sql(
     """A name for the array of the codes of the `count` nearest points with other marks."""
     size = points.shape[1]
     order = _boxed(np.arange(size), points, mismatch)
-    boxes = _boxes_by_distance(query, place, points[:, order], mismatch)
+    boxes, box_code = _boxes(query, place, points[:, order], mismatch)
     columns = {"point": order, "mark": point_marks[order]}
     columns.update({f"axis{i}": places[order] for i, places in enumerate(points)})
     distance = " + ".join(
@@ -41,21 +42,19 @@ def nearest_sql(
 
     def nearest_within(limit: str) -> str:
         """Among the boxes whose codes are at most `limit`, or all of them if it is NULL."""
-        opened = (
-            f"SELECT code % {size} AS start FROM (SELECT UNNEST({boxes}) AS code) AS codes "
-            f"WHERE code <= COALESCE({limit}, code)"
-        )
+        limit = query.let(f"COALESCE({limit}, {NO_LIMIT})")
+        opened = f"SELECT box AS start FROM {boxes} WHERE {box_code} <= {limit}"
         rows = f"{query.runs(opened, BOX, columns)} WHERE mark <> {mark}"
         return query.smallest(f"({distance}) * {size} + point", count, rows)
 
-    first = nearest_within(query.let(f"{boxes}[{FIRST_BOXES}]"))
-    return nearest_within(query.let(f"{first}[{count}] + {size}"))
+    first = nearest_within(f"{query.smallest(box_code, FIRST_BOXES, boxes)}[{FIRST_BOXES}]")
+    return nearest_within(f"{first}[{count}] + {size}")
 
 
-def _boxes_by_distance(
+def _boxes(
     query: Query, place: Sequence[str], points: np.ndarray, mismatch: np.ndarray
-) -> str:
-    """Each box's code: the least distance that it allows, and the position of its first point."""
+) -> tuple[str, str]:
+    """Their table, and a box's code: the least distance that it allows, and where it starts."""
     starts = np.arange(0, points.shape[1], BOX)
     columns, gaps = {"box": starts}, []
     for i, (own, places, cost) in enumerate(zip(place, points, mismatch)):
@@ -65,8 +64,7 @@ def _boxes_by_distance(
         gaps.append(
             f"CASE WHEN {own} < low{i} THEN {below} WHEN {own} > high{i} THEN {above} ELSE 0 END"
         )
-    code = f"({' + '.join(gaps)}) * {points.shape[1]} + box"
-    return query.smallest(code, len(starts), query.constant_table(**columns))
+    return query.constant_table(**columns), f"({' + '.join(gaps)}) * {points.shape[1]} + box"
 
 
 def _boxed(rows: np.ndarray, points: np.ndarray, mismatch: np.ndarray) -> np.ndarray:

@@ -198,6 +198,14 @@ def test_one_row_or_none(database, rows, size):
     assert_equals_python(database, recipe, rows[:size])
 
 
+def test_postgres_filters_a_view_before_it_computes(postgres):
+    frame = pd.DataFrame({"id": [1, 2], "x": ["3", "would raise an error"]})
+    postgres.load("t", frame, ["INT", "TEXT"])
+    query = fit([Feature(t.Square, (0,))], pd.DataFrame({"x": [0.5, 2]})).to_sql("t", "postgres")
+    found = postgres.rows(f"SELECT * FROM ({query}) AS scored WHERE id = 1")
+    assert found.to_numpy().tolist() == [[1, "3", 9]]
+
+
 def test_recipe_without_features_returns_the_table(database):
     database.load("t", pd.DataFrame({"a": [1, 2]}), ["INT"])
     assert database.rows(fit([]).to_sql("t", database.dialect)).to_dict("list") == {"a": [1, 2]}
