@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
     add("--model", choices=MODELS, default=MODELS[0], help="(default: %(default)s)")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
-    add("--epochs", type=positive, help="passes over the samples (default: 20; 12 for paper)")
+    add("--epochs", type=positive, help="passes over the samples (default: 20; 8 for paper)")
     add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
 
     add = parser.add_argument_group("labels for --strategy paper").add_argument

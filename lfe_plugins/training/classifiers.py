@@ -21,10 +21,10 @@ from lfe_plugins.training.network import Network, new_mlp, torch
 from lfe_plugins.training.paper_labels import THETA, Limits, label_source
 
 HIDDEN = 400
-EPOCHS = 12
+EPOCHS = 8
 BATCH, MIN_STEPS = 256, 100
-LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, DROPOUT = 0.02, 0.9, 1e-3, 0.5
-LEAST_SPREAD = 0.01  # Or a bin that is nearly always empty would be magnified without limit.
+LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, DROPOUT = 0.05, 0.9, 1e-3, 0.5
+LEAST_SPREAD = 0.05  # Or a bin that is nearly always empty would be magnified without limit.
 THRESHOLDS = np.linspace(0, 0.99, 100)
 QUANTISATION_LEVELS = 15
 

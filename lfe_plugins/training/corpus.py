@@ -70,19 +70,19 @@ def list_tables(
     *,
     split: str | None = None,
     target: str = "target",
-    synthetic: bool = False,
 ) -> list[Source]:
     """List the tables in `folder` and in its `tables` subfolder, by name.
 
     An optional manifest.csv has a `name` column, and any of `family`, `split`, `task`, `target`
     and `synthetic`. With one, only the tables that it lists in `split` (None for all) are used.
+    The split "train" leaves out synthetic tables, which teach their generators' habits.
     """
     folder = Path(folder).resolve()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give a folder of CSV or Parquet tables.")
     files = _table_files(folder)
     if (folder / MANIFEST).is_file():
-        entries = _manifest_entries(folder / MANIFEST, split, synthetic)
+        entries = _manifest_entries(folder / MANIFEST, split)
     else:
         entries = [{"name": name} for name in files]
     if not entries:
@@ -108,7 +108,7 @@ def _table_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _manifest_entries(path: Path, split: str | None, synthetic: bool) -> list[dict[str, str]]:
+def _manifest_entries(path: Path, split: str | None) -> list[dict[str, str]]:
     try:
         manifest = pd.read_csv(path, dtype=str, keep_default_na=False)
     except (OSError, ValueError) as error:
@@ -119,7 +119,7 @@ def _manifest_entries(path: Path, split: str | None, synthetic: bool) -> list[di
         entry
         for entry in manifest.sort_values("name").to_dict("records")
         if (split is None or entry.get("split", split) == split)
-        and (synthetic or entry.get("synthetic", "").lower() not in ("true", "1"))
+        and (split != "train" or entry.get("synthetic", "").lower() not in ("true", "1"))
     ]
 
 

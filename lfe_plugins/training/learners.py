@@ -101,8 +101,9 @@ def _logistic_logits(values: np.ndarray, y: np.ndarray, held_out: np.ndarray) ->
         train = np.flatnonzero(~is_test)
         for column in range(len(values)):
             seen = values[column][train]
-            varies = seen.min() < seen.max()
-            design[column] = (values[column] - seen.mean()) * (1 / seen.std() if varies else 0.0)
+            spread = seen.std()  # Rounding can make it 0 if they vary, or above 0 if they do not.
+            varies = spread > 0 and seen.min() < seen.max()
+            design[column] = (values[column] - seen.mean()) * (1 / spread if varies else 0.0)
         a, b, labels = design[0][train], design[1][train], y[train]
         for _ in range(50):
             step = _newton_step(a, b, labels, coefficients)
