@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from lfe_plugins.parallel import Runner
     from lfe_plugins.training.corpus import Source
 
-count = positive
 HELP = "Train a recommender on a folder of tables or on OpenML data sets."
 MODELS = ("lightgbm", "random_forest", "linear")
 _LIMITS = ("rows", "classes", "columns", "pairs")
