@@ -20,6 +20,9 @@ CUT_LABEL = "Error removed (%)"
 
 def write_plots(panels: Panels, folder: Path) -> None:
     panels = {title: rows[rows.method != "raw"] for title, rows in panels.items()}
+    panels = {title: rows for title, rows in panels.items() if len(rows)}
+    if not panels:
+        return
     methods = sorted({method for rows in panels.values() for method in rows.method})
     styles = {
         method: {"color": f"C{index}", "marker": marker}

@@ -15,6 +15,8 @@ import psutil
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
 )
+# uv installs no bytecode, so a child that may not write it would compile its libraries every time.
+CACHE_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 POLL_SECONDS = 0.1
 # The limit is on CPU time so that a busy machine fails nobody; this also catches an idle hang.
 WALL_TIME_FACTOR = 20
@@ -40,7 +42,7 @@ def run_limited(
         process = psutil.Popen(
             command,
             cwd=folder,
-            env={**os.environ, **environment},
+            env={**os.environ, **CACHE_BYTECODE, **environment},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -81,8 +81,7 @@ def write_up(results: pd.DataFrame, left_out: Sequence[str], folder: Path) -> st
     panels = {TITLES[name]: summary.per_table(own) for name, own in judged.items()}
     cuts = [f"## {title}\n\n{_cuts(tables)}\n" for title, tables in panels.items()]
     (folder / "per_table.md").write_text("\n".join(cuts), encoding="utf-8")
-    if (rows.method != "raw").any():
-        write_plots(panels, folder)
+    write_plots(panels, folder)
     return text
 
 

@@ -34,18 +34,29 @@ def stamps(folder, pattern):
 
 
 def test_real_peers_run_once_for_all_judges(folder):
-    peers = ["dsm", "openfe", "tabprep", "autofeat"]
+    peers = ["dsm", "openfe", "tabprep"]
     first = compare(folder, "--methods", *peers, "--judges", "linear").set_index("method")
     assert first.status.to_dict() == dict.fromkeys(["raw", *peers], "ok")
     assert (first.added[peers] > 0).all()
-    assert (first.error[["dsm", "openfe", "autofeat"]] < first.error["raw"]).all()
+    assert (first.error[["dsm", "openfe"]] < first.error["raw"]).all()
 
     made = stamps(folder / "out" / "runs", "features.parquet")
     options = ["--judges", "lightgbm", "--skip", "tabprep:lightgbm"]
     second = compare(folder, "--methods", *peers, *options)
     assert set(second[second.judge == "lightgbm"].method) == {"raw", "dsm", "openfe"}
-    assert len(made) == 4
+    assert len(made) == 3
     assert stamps(folder / "out" / "runs", "features.parquet") == made
+
+
+def test_autofeat_is_judged_by_the_linear_model_alone(folder):
+    X, _ = planted_table(300, 4, categories=1)
+    X = X[["left", "key0"]].assign(target=X.left.abs() > 0.7)
+    X.loc[::50, "left"] = None
+    X.to_csv(folder / "tables" / "planted.csv", index=False)
+    results = compare(folder, "--methods", "autofeat", "--judges", "linear", "lightgbm")
+    errors = results.set_index(["method", "judge"]).error
+    assert list(errors["autofeat"].index) == ["linear"]
+    assert errors["autofeat", "linear"] < errors["raw", "linear"] / 3
 
 
 def test_our_options_coverage_plots_and_redo(folder, capsys):

@@ -28,9 +28,9 @@ def verdict(
     lfe: LFETransformer, train: pd.DataFrame, test: pd.DataFrame
 ) -> tuple[dict[str, float], pd.DataFrame, pd.DataFrame] | None:
     """Return what the verdict claims, and both tables with the features that it is about."""
-    frozen = getattr(lfe, "trial_recipe_", None)
-    if frozen is None or not frozen.names or lfe.verdict_ is None:
+    if not lfe.verdict_.rows:
         return None
+    frozen = lfe.trial_recipe_
     fields = ("helped", "gain", "low", "high")
     claims = {f"verdict_{name}": float(getattr(lfe.verdict_, name)) for name in fields}
     return claims, frozen.transform(train), frozen.transform(test)

@@ -71,7 +71,7 @@ def fit_and_apply(setup: Setup) -> Iterator[Row]:
 def trainer(setup: Setup) -> Iterator[Row]:
     folder = setup.scratch / "history"
     folder.mkdir()
-    sizes = [(300, 5), (500, 8), (1_000, 6), (setup.size(5_000), 10), (setup.size(50_000), 12)]
+    sizes = [(300, 5), (500, 8), (1_000, 6), (2_000, 5), (setup.size(50_000), 10)]
     for seed, (rows, columns) in enumerate(sizes):
         X, y = planted_table(rows, columns, seed=seed)
         X.assign(target=y).to_parquet(folder / f"table{seed}.parquet")
@@ -83,10 +83,10 @@ def trainer(setup: Setup) -> Iterator[Row]:
         for model in ("lightgbm", stock_classifier("lightgbm"))
     )
     yield versus("The paper's labels for two columns and their pair", ours, "LightGBM", theirs)
-    for strategy in ("verified", "paper"):
-        command = ["train", str(folder), "--strategy", strategy, "-o", f"{strategy}.npz"]
+    for options in ("--strategy verified", "--strategy paper --max-pairs 6"):
+        command = ["train", str(folder), *options.split(), "-o", "weights.npz", "--jobs", "1"]
         first, again = (_lfe(*command, "--cache", "labels") for _ in range(2))
-        work = f"lfe train --strategy {strategy} on {len(sizes)} tables"
+        work = f"lfe train {options}, {len(sizes)} tables"
         yield versus(work, first, "with its labels cached", again)
 
 

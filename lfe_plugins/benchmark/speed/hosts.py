@@ -13,9 +13,10 @@ from lfe_plugins.benchmark.speed.measure import Row, Setup, cost_of, median_seco
 from lfe_plugins.benchmark.tables import planted_table, shape
 
 
-def _small_and_large(setup: Setup, rows: int) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+def _large_and_small(setup: Setup, rows: int) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+    """The larger first, as memory that the smaller had freed would hide some of its need."""
+    yield planted_table(setup.size(rows, least=2_000), 28, categories=2, seed=10)
     yield planted_table(1_000, 10, categories=2, seed=9)
-    yield planted_table(setup.size(rows), 28, categories=2, seed=10)
 
 
 def lightgbm(setup: Setup) -> Iterator[Row]:
@@ -24,7 +25,7 @@ def lightgbm(setup: Setup) -> Iterator[Row]:
     from lfe_plugins.adapters.lightgbm import LFELGBMClassifier
 
     warm_up()
-    for X, y in _small_and_large(setup, 100_000):
+    for X, y in _large_and_small(setup, 100_000):
         models = [kind(n_jobs=1, verbose=-1) for kind in (LFELGBMClassifier, LGBMClassifier)]
         ours, theirs = (cost_of(model.fit, X, y).cpu for model in models)
         yield versus(f"LFELGBMClassifier.fit on {shape(X)}", ours, "LGBMClassifier", theirs)
@@ -56,7 +57,7 @@ def featuretools(setup: Setup) -> Iterator[Row]:
         return matrix.shape[1]
 
     warm_up()
-    for X, y in _small_and_large(setup, 20_000):
+    for X, y in _large_and_small(setup, 10_000):
         request = {
             "entityset": dsm.entity_set(X),
             "target_dataframe_name": "rows",
@@ -66,11 +67,12 @@ def featuretools(setup: Setup) -> Iterator[Row]:
         }
         ours, theirs = cost_of(pruned, y, **request), cost_of(exhaustive, y, list(X), **request)
         baseline = f"DFS of {theirs.result:,} features and selection"
-        time_target, memory_target = (1 / 5, 1 / 3) if theirs.result >= 1_000 else (None, None)
+        is_wide = theirs.result >= 1_000
         work = f"pruned_dfs on {shape(X)}, then LightGBM"
-        yield versus(work, ours.cpu, baseline, theirs.cpu, at_most=time_target)
-        memory = ours.extra_megabytes, "the same", theirs.extra_megabytes
-        yield versus("Its extra memory", *memory, "MB", at_most=memory_target)
+        yield versus(work, ours.cpu, baseline, theirs.cpu, at_most=1 / 5 if is_wide else None)
+        if is_wide:
+            memory = ours.extra_megabytes, "the same", theirs.extra_megabytes
+            yield versus("Its extra memory", *memory, "MB", at_most=1 / 3)
 
 
 def autosklearn(setup: Setup) -> Iterator[Row]:
@@ -90,7 +92,7 @@ def autosklearn(setup: Setup) -> Iterator[Row]:
         RandomForestClassifier(100, random_state=0).fit(X, y)
 
     register()
-    for X, y in _small_and_large(setup, 6_000):
+    for X, y in _large_and_small(setup, 6_000):
         numeric = set(X.select_dtypes("number"))
         kinds = {name: "numerical" if name in numeric else "categorical" for name in X}
         built_in = cost_of(evaluation, [FeatTypeSplit(feat_type=kinds)], X, y).cpu

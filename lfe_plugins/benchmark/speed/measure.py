@@ -73,7 +73,7 @@ class Cost:
     cpu: float  # Of this process and the children that it waited for.
     wall: float
     peak_megabytes: float  # Of this process.
-    extra_megabytes: float  # The peak, less what the process held beforehand.
+    extra_megabytes: float  # The peak, less what the process held beforehand; at least 1.
 
 
 def cost_of(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Cost:
@@ -92,7 +92,7 @@ def cost_of(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Cost:
         finished.set()
     cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall
     peak = max(process.memory_info().rss, *resident)
-    return Cost(result, cpu, wall, peak / 1e6, (peak - resident[0]) / 1e6)
+    return Cost(result, cpu, wall, peak / 1e6, max((peak - resident[0]) / 1e6, 1))
 
 
 def median_seconds(function: Callable[..., Any], *args: Any, repeats: int) -> float:

@@ -19,7 +19,7 @@ TABLES = ("credit_data", "HMDA")
 def against_peers(setup: Setup) -> Iterator[Row]:
     names = TABLES[: setup.size(len(TABLES), least=1)]
     for name in names:
-        split = split_table(*pypi_table(name), max_train_rows=setup.size(3_000))
+        split = split_table(*pypi_table(name), max_train_rows=setup.size(2_000))
         for method in map(Method, ("lfe", "openfe", "tabprep")):
             Trial(method, split, setup.scratch / name, setup.environments, 300).run(["lightgbm"])
     results = pd.DataFrame(read_records(setup.scratch))
