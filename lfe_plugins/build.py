@@ -17,6 +17,7 @@ from lfe_plugins.transformations import Fingerprint, Transformation
 from lfe_plugins.transformations.base import quantiles
 
 FINGERPRINT_COLUMNS = 16
+MANY_LEVELS = 30
 MAX_NAME = 60  # PostgreSQL cuts names at 63 bytes.
 FILL_ROWS = 500
 
@@ -97,8 +98,18 @@ class Builder:
         if self._fingerprint is None:
             usable = self.table.positions("number", "code", "category", "datetime")
             stride = 1 + len(self.table) // 2_000
-            usable.sort(key=lambda i: _chance_of_a_tie(self.table.values[i][::stride]))
-            self._fingerprint = Feature(Fingerprint, tuple(sorted(usable[:FINGERPRINT_COLUMNS])))
+            sample = self.table.take(slice(None, None, stride))
+            usable.sort(key=lambda i: _chance_of_a_tie(sample.values[i]))
+            chosen = usable[:FINGERPRINT_COLUMNS]
+            # A recipe stores the levels of what it reads, so names and the like are a last resort.
+            discreet = [i for i in usable if len(sample.columns[i].levels) <= MANY_LEVELS]
+            discreet = discreet[:FINGERPRINT_COLUMNS]
+            if discreet and (
+                discreet == chosen
+                or _distinct_rows(sample, discreet) >= 0.9 * _distinct_rows(sample, chosen)
+            ):
+                chosen = discreet
+            self._fingerprint = Feature(Fingerprint, tuple(sorted(chosen)))
         return self._fingerprint
 
     def formula(self, source: Source) -> str:
@@ -159,6 +170,10 @@ class Builder:
 def _chance_of_a_tie(values: np.ndarray) -> float:
     counts = np.unique(values, return_counts=True)[1]
     return float(counts @ counts) / len(values) ** 2
+
+
+def _distinct_rows(table: Table, columns: list[int]) -> int:
+    return len(np.unique(np.fmin([table.values[i] for i in columns], np.inf), axis=1).T)
 
 
 def _plain(text: str) -> str:

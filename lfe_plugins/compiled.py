@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable
 
 import numba
@@ -12,4 +13,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Kernels are serial: numba's thread pool does not survive a fork, which auto-sklearn relies on.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compile_with = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return compile_with(cache=True)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return compile_with()

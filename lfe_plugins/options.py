@@ -6,7 +6,13 @@ from numbers import Integral, Real
 from typing import Any
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, TRANSFORMATIONS, Fingerprint, NeighbourRate
+from lfe_plugins.transformations import (
+    PAPER_BINARY,
+    PAPER_UNARY,
+    TRANSFORMATIONS,
+    Fingerprint,
+    NeighbourRate,
+)
 
 MODELS = ("lightgbm", "random_forest", "linear")
 STRATEGIES = ("verified", "paper")

@@ -78,6 +78,7 @@ def every_feature():
         feature("group_offset", 0, 3),
         *(feature("target_rate", 2, 3, variant=label) for label in (0, 2)),
         feature("linear_score", 0, 1, variant=1),
+        feature("weighted_sum", 0, 1, weights=(1.0, -0.4)),
         *(feature("neighbour_rate", 0, 1, 2, variant=(1, k, 2, 500, 0.5), **near) for k in (3, 9)),
         feature("curve", 0, knots=(-1.0, 0.5), heights=(0.2, 1.0), missing=0.0, label=2),
     ]

@@ -16,7 +16,7 @@ from lfe_plugins.table import LARGEST, Column
 from lfe_plugins.transformations import Transformation
 from lfe_plugins.transformations.fingerprint import PRIME, Fingerprint
 from lfe_plugins.transformations.keyed import Lookup, TargetRate
-from lfe_plugins.transformations.linear import LinearScore
+from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import FARTHEST, NeighbourRate
 from lfe_plugins.transformations.unary import Band, Curve, Rescaling
 
@@ -112,8 +112,13 @@ def _target_rate(fitted: TargetRate, inputs: int, classes: int) -> None:
 
 @check_state.register(LinearScore)
 def _linear_score(fitted: LinearScore, inputs: int, classes: int) -> None:
-    _field(fitted, "labels", (None,), 0, classes - 1)
-    _field(fitted, "weights", (fitted.width, inputs))
+    _weighted_sum(fitted, inputs, classes)
+    _field(fitted, "labels", (fitted.width,), 0, classes - 1)
+
+
+@check_state.register(WeightedSum)
+def _weighted_sum(fitted: WeightedSum, inputs: int, classes: int) -> None:
+    _field(fitted, "weights", (None, inputs))
     for name in ("lows", "centres", "highs"):
         _field(fitted, name, (inputs,))
     require((fitted.lows <= fitted.highs).all(), "lows must not be above highs")

@@ -35,7 +35,9 @@ def choose_columns(
 
     Both are tables of the same rows, and `base` may have no columns.
     """
-    request = Request(options.one_of("model", model, options.MODELS), seed=options.seed_of(random_state))
+    request = Request(
+        options.one_of("model", model, options.MODELS), seed=options.seed_of(random_state)
+    )
     offered = to_table(candidates)
     target = main_classes(to_target(y, len(offered)))
     splits = make_splits(target, cv, groups, MAX_ROWS, request.seed, hold_out=False)
@@ -55,5 +57,8 @@ def choose_columns(
     known = singles.bare_columns(column_operands(study.scene), residual)
     explain(residual, known, least / 2)
     limit = 2 * AUTO_FEATURES if max_features is None else max_features
-    picks = [choice.feature for choice in choose(residual, pool, known, limit, least)]
-    return [pick for pick in picks if isinstance(pick, int)]
+    choices = choose(residual.copy(), pool, known, limit, least)
+    if sum(choice.gain for choice in choices) > 3 * least:
+        # The candidates know something that the base does not, so weaker ones are likely real too.
+        choices = choose(residual, pool, known, limit, least / 4, leftover=0)
+    return [choice.feature for choice in choices if isinstance(choice.feature, int)]

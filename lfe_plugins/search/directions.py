@@ -8,58 +8,80 @@ from lfe_plugins.build import Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
-from lfe_plugins.transformations import LinearScore
+from lfe_plugins.transformations import WeightedSum
 from lfe_plugins.transformations.linear import standardised
 
 MAX_COLUMNS = 16
-DIRECTIONS = 4
-STEPS = 8
-FIRST = np.array([-2, -1, -0.5, 0.5, 1, 2])
-FACTORS = np.array([-0.8, -0.35, -0.12, 0.12, 0.35, 0.8])
+DIRECTIONS = 10
+STEPS = 14
+STARTS = 100  # Two-term sums that stay in the running for later directions.
+FIRST_FACTORS = np.array([-2, -1, -0.5, 0.5, 1, 2])
+FACTORS = np.array([-0.8, -0.35, -0.12, 0.12, 0.35, 0.8])  # Times the sum's own spread.
 
 
 def direction_candidates(
     scene: Scene, residual: Residual, sources: list[Source], least: float
 ) -> list[Candidate]:
-    sources = sources[:MAX_COLUMNS]
-    if len(sources) < 2:
-        return []
+    """Each direction is grown on what the earlier ones leave."""
+    sources, residual = sources[:MAX_COLUMNS], residual.copy()
     scores, scales = standardised([scene.builder.values(source) for source in sources])
-    values = np.vstack([scores, scores[:1]])
-    size, residual = len(sources), residual.copy()
-
-    def gains(a, b, factors):
-        plans = np.column_stack([np.full(len(a), kernels.ADD), a, b, np.full(len(a), -1)])
-        return kernels.screen(
-            plans, factors, values, np.zeros((1, 1), np.int32), residual.hits, scene.target.weights,
-            scene.starts, residual.probes, residual.packed, residual.units,
-            np.empty((1, values.shape[1]), np.uint8),
-        )
-
-    a, b = np.repeat(np.triu_indices(size, 1), len(FIRST), axis=1)
-    first = np.tile(FIRST, len(a) // len(FIRST)).astype(float)
-    starts = np.argsort(-gains(a, b, first))[:100]
+    values = np.vstack([scores, scores[:1]])  # The last row holds the sum so far.
+    first, second = np.repeat(np.triu_indices(len(sources), 1), len(FIRST_FACTORS), axis=1)
+    factors = np.resize(FIRST_FACTORS, len(first))
     candidates = []
     for _ in range(DIRECTIONS):
-        found = gains(a[starts], b[starts], first[starts])
-        start, gain = starts[found.argmax()], found.max()
-        weights = np.zeros(size)
-        weights[a[start]], weights[b[start]] = 1, first[start]
-        columns = np.repeat(np.arange(size), len(FACTORS))
-        for _ in range(STEPS):
-            values[-1] = weights @ scores
-            factors = np.tile(FACTORS, size) * values[-1].std()
-            found = gains(np.full(len(columns), size), columns, factors)
-            best = np.argmax(found - np.where(weights[columns] == 0, least / 2, least / 8))
-            if found[best] - gain < (least / 2 if weights[columns[best]] == 0 else least / 8):
-                break
-            gain = found[best]
-            weights[columns[best]] += factors[best]
-        if gain < least:
+        if scene.pace.screen_is_over():
             break
-        used = np.flatnonzero(weights)
-        bins = residual.bins(weights @ scores)
-        label = int(residual.labels[residual.absorb(bins).argmax()])
-        settings = (("weights", tuple((weights / scales)[used].tolist())),)
-        candidates.append(Candidate(Feature(LinearScore, tuple(sources[i] for i in used), settings, label), bins))
+        gains = _gains(scene, residual, values, first, second, factors)
+        best = np.argsort(-gains, kind="stable")[:STARTS]
+        first, second, factors = first[best], second[best], factors[best]
+        weights = np.zeros(len(sources))
+        weights[first[0]], weights[second[0]] = 1, factors[0]
+        if _grow(scene, residual, values, weights, gains.max(), least) < least:
+            break
+        bins, used = residual.bins(weights @ scores), np.flatnonzero(weights)
+        residual.absorb(bins)
+        weights = (weights / scales)[used]
+        settings = (("weights", tuple((weights / weights[0]).tolist())),)
+        inputs = tuple(sources[i] for i in used)
+        candidates.append(Candidate(Feature(WeightedSum, inputs, settings), bins))
     return candidates
+
+
+def _grow(
+    scene: Scene,
+    residual: Residual,
+    values: np.ndarray,
+    weights: np.ndarray,
+    gain: float,
+    least: float,
+) -> float:
+    """Change `weights` one at a time while that pays, and return the gain reached."""
+    columns = np.repeat(np.arange(len(weights)), len(FACTORS))
+    for _ in range(STEPS):
+        values[-1] = weights @ values[:-1]
+        factors = np.resize(FACTORS, len(columns)) * values[-1].std()
+        gains = _gains(
+            scene, residual, values, np.full_like(columns, len(weights)), columns, factors
+        )
+        # A new term must earn its place in the formula.
+        prices = np.where(weights[columns] == 0, max(least / 2, gain / 50), least / 8)
+        best = np.argmax(gains - prices)
+        if gains[best] - prices[best] < gain:
+            break
+        gain = gains[best]
+        weights[columns[best]] += factors[best]
+    return gain
+
+
+def _gains(
+    scene: Scene,
+    residual: Residual,
+    values: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    factors: np.ndarray,
+) -> np.ndarray:
+    kinds, tasks = np.full_like(first, kernels.ADD), np.full_like(first, kernels.ANY_TASK)
+    plans = np.column_stack([kinds, first, second, tasks])
+    return scene.screen(residual, plans, factors, values, np.zeros((1, 1), np.int32))[0]

@@ -16,7 +16,8 @@ from lfe_plugins.search.study import Study
 from lfe_plugins.target import Target
 
 RATES = (t.TargetRate, t.NeighbourRate)
-CURVES_PER_PICK = 3
+CURVES_PER_PICK = 3  # With several classes, a pick may need a curve for each of a few.
+AUTO_CURVES = 50
 
 
 def finish(
@@ -33,7 +34,7 @@ def finish(
         for choice in choices
         for task in np.argsort(-choice.gains, kind="stable")[rank : rank + 1]
         if choice.gains[task] >= choice.gains.max() / 3
-    ][: study.request.max_features]
+    ][: study.request.max_features or AUTO_CURVES]
     columns = {i: scene.table.columns[i].is_categorical for i in scene.importances}
     curves = fit_curves([(c.feature, label) for c, label in wanted], columns, values, target)
     return {curve: choice for curve, (choice, _) in zip(curves, wanted)}

@@ -11,7 +11,9 @@ from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate
 
 REFRESH = 12
-STRICTNESS = 1.85
+ALIKE = 0.97  # The correlation from which two picks are one.
+LEFTOVER = 0.02  # Bins are coarse, so a pick leaves about this share of its own gain behind.
+STRICTNESS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,12 @@ def least_gain(residual: Residual, candidates: int = 2_000) -> float:
 
 
 def choose(
-    residual: Residual, offered: list[Candidate], known: list[Candidate], limit: int, least: float
+    residual: Residual,
+    offered: list[Candidate],
+    known: list[Candidate],
+    limit: int,
+    least: float,
+    leftover: float = LEFTOVER,
 ) -> list[Choice]:
     """Up to `limit` of the offered candidates, each gaining at least `least`.
 
@@ -46,8 +53,9 @@ def choose(
     bins, tasks = np.array([c.bins for c in pool]), np.array([c.task for c in pool])
     free = np.arange(len(pool)) >= len(offered)
     gains, fresh = residual.gains(bins, tasks), np.ones(len(pool), bool)
+    barred = np.zeros(len(pool), bool)
     choices: list[Choice] = []
-    for _ in range(4 * limit + len(known)):
+    for _ in range(4 * limit + len(pool)):
         # Gains mostly shrink as the residual does, so only the leaders need measuring again.
         while not fresh[np.argmax(gains * (1 + free))]:
             stale = np.argsort(np.where(fresh, np.inf, -gains * (1 + free)))[:REFRESH]
@@ -55,11 +63,26 @@ def choose(
         best = int(np.argmax(gains * (1 + free)))
         if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
             break
+        if not free[best] and _repeats(bins[best], choices):
+            barred[best], gains[best] = True, -np.inf
+            continue
         by_task = residual.absorb(bins[best], tasks[best])
         if not free[best]:
             choices.append(Choice(pool[best], by_task))
-        free[best], fresh[:] = True, False
+            least = max(least, leftover * choices[-1].gain)
+        free[best], fresh = True, barred.copy()
     return choices
+
+
+def _repeats(bins: np.ndarray, choices: list[Choice]) -> bool:
+    """Whether a candidate orders the rows almost as an earlier pick does."""
+    if not choices:
+        return False
+    stride = 1 + len(bins) // 2_000
+    rows = np.array([bins[::stride], *(c.candidate.bins[::stride] for c in choices)], np.float32)
+    rows -= rows.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(rows, axis=1)
+    return bool((np.abs(rows[1:] @ rows[0]) > ALIKE * lengths[1:] * lengths[0]).any())
 
 
 def explain(residual: Residual, known: list[Candidate], least: float) -> None:

@@ -18,7 +18,7 @@ from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.splits import Pair
 from lfe_plugins.target import Target
 
-MAX_ROUNDS = 150
+MAX_ROUNDS = 300
 RATE = 0.15
 PATIENCE = 8
 TREES = 20
@@ -131,7 +131,9 @@ def _forest(fold: Fold) -> Fit:
 
 def _linear(fold: Fold) -> Fit:
     (matrix, owners), train = fold.design.linear(), fold.target.take(fold.train)
-    regression = LogisticRegression(max_iter=60).fit(matrix[fold.train], train.labels, train.weights)
+    regression = LogisticRegression(max_iter=60).fit(
+        matrix[fold.train], train.labels, train.weights
+    )
     chances = regression.predict_proba(matrix[fold.rows()])
     effects = np.abs(regression.coef_).sum(axis=0) * matrix[fold.train].std(axis=0)
     return _all_classes(chances, regression.classes_, fold.target), np.bincount(owners, effects)

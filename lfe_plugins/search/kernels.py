@@ -65,7 +65,11 @@ def bin_totals(bins: np.ndarray, packed: np.ndarray, unit: float, rising: bool) 
     totals = np.empty((3, BINS))
     for i in range(BINS):
         both = counts[0, i] + counts[1, i] + counts[2, i] + counts[3, i]
-        totals[0, i], totals[1, i], totals[2, i] = (both >> 32) * unit, (both & 0xFFFFFFFF) * unit, i
+        totals[0, i], totals[1, i], totals[2, i] = (
+            (both >> 32) * unit,
+            (both & 0xFFFFFFFF) * unit,
+            i,
+        )
     if rising:
         _pool_violators(totals)
     return totals
@@ -125,7 +129,9 @@ def gains_of(
 
 
 @kernel
-def build_arithmetic(kind: int, a: np.ndarray, b: np.ndarray, factor: float, out: np.ndarray) -> None:
+def build_arithmetic(
+    kind: int, a: np.ndarray, b: np.ndarray, factor: float, out: np.ndarray
+) -> None:
     """In float64, and only then rounded, so that differences of large values stay exact."""
     if kind == ADD:
         for row in range(len(out)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.build import Feature, columns_of
+from lfe_plugins.build import Feature
 from lfe_plugins.compiled import kernel
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
@@ -26,13 +26,12 @@ UNIT = 1_000
 READINGS = ((8, 6, 0.3, 1.0), (16, 3, 0.3, 0.3), (48, 1, 1.0, 0.5))
 
 
-def neighbour_candidates(scene: Scene, residual: Residual, goals: np.ndarray, extra) -> list[Candidate]:
+def neighbour_candidates(scene: Scene, residual: Residual, goals: np.ndarray) -> list[Candidate]:
     """Neighbour rates in the metric that best predicts `goals`, which is (tasks, rows)."""
     columns = scene.columns("number", "code", "category")[:MAX_COLUMNS]
-    if not columns:
+    if not columns or scene.pace.screen_is_over():
         return []
-    columns = extra + columns[: MAX_COLUMNS - len(extra)]
-    importances = np.array([max(scene.importances[i] for i in columns_of(c)) for c in columns])
+    importances = np.array([scene.importances[i] for i in columns])
     stretch = _learn(scene, columns, importances**0.25, goals, residual)
     kept = [i for i in np.argsort(-stretch) if stretch[i] >= LEAST_STRETCH * stretch.max()]
     columns = [columns[i] for i in kept]
@@ -40,7 +39,7 @@ def neighbour_candidates(scene: Scene, residual: Residual, goals: np.ndarray, ex
         "stretch": tuple(rounded(stretch[kept] / stretch.max(), 2).tolist()),
         "categorical": tuple(scene.is_categorical(i) for i in columns),
     }
-    inputs = [scene.blocks, *(scene.builder.values(i) for i in columns)]
+    inputs = [scene.blocks, *(scene.table.values[i] for i in columns)]
     widest = (0, max(count for count, *_ in READINGS), 0, 1, 0)
     probe = NeighbourRate.fit(inputs, scene.target, variants=[widest], **settings)
     positions, distances = probe.nearest(probe.locate(inputs[1:]), scene.blocks)
@@ -72,7 +71,7 @@ def _learn(
     """Gradient steps on the columns' weights, finding the neighbours again every few steps."""
     random = np.random.default_rng(0)
     categorical = np.array([scene.is_categorical(i) for i in columns])
-    values = [scene.builder.values(i) for i in columns]
+    values = [scene.table.values[i] for i in columns]
     places = np.array([coordinates(v, *axis(v, UNIT, c)) for v, c in zip(values, categorical)])
     rows = np.ascontiguousarray(places.T, np.float32)
     goals = np.ascontiguousarray((goals - goals.mean(axis=1, keepdims=True)).T, np.float32)

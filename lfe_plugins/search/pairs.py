@@ -23,6 +23,7 @@ SKETCH = "pairs-1"  # Names the recommender's inputs. Change it with them.
 SKETCH_ROWS = 8_000
 RATE_TASKS = 3
 CHUNK = 256
+KEPT_FORMULAS, KEPT_LOOKUPS = 100, 50
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,11 @@ class Pairs:
         owners, plans, factors = self._plans(pairs, forms)
 
         def run(start: int) -> np.ndarray:
+            some = slice(start, start + CHUNK)
             if self.scene.pace.screen_is_over():
-                return np.zeros(len(plans[start : start + CHUNK]))
-            return self._run(plans[start : start + CHUNK], factors[start : start + CHUNK], 1)[0]
+                return np.zeros(len(plans[some]))
+            operands = self.values, self.codes
+            return self.scene.screen(self.residual, plans[some], factors[some], *operands)[0]
 
         gains = np.concatenate([[], *self.scene.pace.map(run, range(0, len(plans), CHUNK))])
         best = np.full(len(pairs), -np.inf)
@@ -135,7 +138,7 @@ class Pairs:
 
     def candidates(self, pairs: np.ndarray, forms: np.ndarray) -> list[Candidate]:
         owners, plans, factors = self._plans(pairs, forms)
-        bins = self._run(plans, factors, len(plans))[1]
+        bins = self.scene.screen(self.residual, plans, factors, self.values, self.codes, True)[1]
         return [
             Candidate(self._feature(FORMS[forms[owner]], *plan[1:]), row, int(plan[3]))
             for owner, plan, row in zip(owners, plans, bins)
@@ -151,15 +154,6 @@ class Pairs:
         a, b = np.where(_REVERSED[forms], ends[::-1], ends)
         factors = _FACTORS[forms] * np.where(_SCALED[forms], self.spreads[a] / self.spreads[b], 1)
         return owners, np.column_stack([_KERNELS[forms], a, b, tasks]), factors
-
-    def _run(self, plans: np.ndarray, factors: np.ndarray, keep: int) -> tuple[np.ndarray, ...]:
-        residual, scene = self.residual, self.scene
-        bins = np.empty((keep, len(scene.table)), np.uint8)
-        gains = kernels.screen(
-            plans, factors, self.values, self.codes, residual.hits, scene.target.weights,
-            scene.starts, residual.probes, residual.packed, residual.units, bins,
-        )  # fmt: skip
-        return gains, bins
 
     def _feature(self, form: Form, first: int, second: int, task: int) -> Feature:
         a, b = self.operands[first], self.operands[second]
@@ -180,9 +174,9 @@ def learned_recommender(model: str, weights: Any) -> Recommender:
 
 
 def propose(
-    pairs: Pairs, recommender: Recommender, budget: int, keep: int, tally: Counter[str]
+    pairs: Pairs, recommender: Recommender, budget: int, tally: Counter[str]
 ) -> list[Candidate]:
-    """Screen the `budget` best-recommended candidates, and return the `keep` best of those."""
+    """Screen the `budget` best-recommended candidates, and return the best of those."""
     chosen = np.flatnonzero(pairs.applicable)
     if len(chosen) > budget:
         scores = recommender(pairs).ravel()[chosen]
@@ -191,6 +185,7 @@ def propose(
     for form, count in zip(FORMS, np.bincount(forms)):
         tally[form.transformation.name] += int(count)
     gains = pairs.screen(which, forms)
-    best = np.argsort(-gains, kind="stable")[:keep]
-    best = best[gains[best] > 0]
+    order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
+    is_formula = _KERNELS[forms[order]] <= kernels.DIVIDE
+    best = np.append(order[is_formula][:KEPT_FORMULAS], order[~is_formula][:KEPT_LOOKUPS])
     return pairs.candidates(which[best], forms[best]) if len(best) else []

@@ -31,7 +31,9 @@ class Refitter:
 
     def __init__(self, study: Study) -> None:
         self.study, target = study, study.guide.target
-        self.builders = [Builder(study.rows, target.take(train), train) for train, _ in study.guide.folds]
+        self.builders = [
+            Builder(study.rows, target.take(train), train) for train, _ in study.guide.folds
+        ]
 
     def fit(self, choices: list[Choice]) -> Guidance:
         def design_of(fold: int) -> Design:
@@ -67,7 +69,15 @@ def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
         guidance = refitter.fit(kept + family)
         seconds = pace.elapsed() - start
         gain, error = refitter.improvement(best, guidance)
-        LOG.append((getattr(getattr(family[0].feature, "transformation", None), "name", "")[:7], len(family), round(sum(c.gain for c in family)), round(100 * gain, 1), round(gain / (error + 1e-12), 1)))
+        LOG.append(
+            (
+                getattr(getattr(family[0].feature, "transformation", None), "name", "")[:7],
+                len(family),
+                round(sum(c.gain for c in family)),
+                round(100 * gain, 1),
+                round(gain / (error + 1e-12), 1),
+            )
+        )
         if gain > MARGIN * error:
             kept, best = kept + family, guidance
         else:

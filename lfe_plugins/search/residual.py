@@ -13,7 +13,11 @@ MAX_STEP = 2.0
 def tasks_of(target: Target) -> np.ndarray:
     """The classes that are each told from the rest: only the rarer one, if there are two."""
     shares = target.shares()
-    return np.array([1 if shares[1] <= shares[0] else 0]) if len(shares) == 2 else np.arange(len(shares))
+    return (
+        np.array([1 if shares[1] <= shares[0] else 0])
+        if len(shares) == 2
+        else np.arange(len(shares))
+    )
 
 
 class Residual:

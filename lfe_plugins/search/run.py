@@ -15,7 +15,7 @@ from lfe_plugins.search.greedy import Choice
 from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.pairs import Recommender, learned_recommender
 from lfe_plugins.search.refit import Selection, select
-from lfe_plugins.search.screen import screen
+from lfe_plugins.search.screen import BUDGET, Screen
 from lfe_plugins.search.splits import Splits, make_splits
 from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.search.verify import verify
@@ -45,7 +45,9 @@ def search(
     groups: Any,
     pace: Pace,
     recommender: Recommender | None = None,
+    budget: int = BUDGET,
 ) -> Result:
+    """Ablations replace the `recommender`, or the `budget` of candidates that it chooses."""
     recommender = recommender or learned_recommender(request.model, request.weights)
     limit = AUTO_FEATURES if request.max_features is None else request.max_features
     target = main_classes(target)
@@ -53,12 +55,16 @@ def search(
     nothing = build_recipe([], table, target, request.model)
     obstacle = _obstacle(table, splits, limit)
     if obstacle:
-        return Result(nothing, nothing, Verdict(False, f"Nothing was added: {obstacle}."), Findings())
+        return Result(
+            nothing, nothing, Verdict(False, f"Nothing was added: {obstacle}."), Findings()
+        )
 
     pace.begin("guide")
     study = Study.of(table, splits, request, pace)
     pace.begin("screen")
-    families, tally = screen(study.scene, study.residual(), recommender, request.model, limit)
+    screen = Screen(study.scene, study.residual(), recommender, budget)
+    families = screen.for_linear(limit) if request.model == "linear" else screen.for_trees(limit)
+    tally = screen.tally
     pace.begin("refit")
     selection = select(study, families, limit)
     if not selection.kept:

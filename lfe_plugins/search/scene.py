@@ -9,6 +9,7 @@ import numpy as np
 from lfe_plugins.build import Builder, Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.pace import Pace
+from lfe_plugins.search.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Transformation
@@ -60,6 +61,23 @@ class Scene:
 
     def is_categorical(self, source: Source) -> bool:
         return not isinstance(source, Feature) and self.table.columns[source].is_categorical
+
+    def screen(
+        self,
+        residual: Residual,
+        plans: np.ndarray,
+        factors: np.ndarray,
+        values: np.ndarray,
+        codes: np.ndarray,
+        keep_bins: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Run the kernel: each plan's gain and, if wanted, its bins."""
+        bins = np.empty((len(plans) if keep_bins else 1, len(self.table)), np.uint8)
+        gains = kernels.screen(
+            plans, factors, values, codes, residual.hits, self.target.weights, self.starts,
+            residual.probes, residual.packed, residual.units, bins,
+        )  # fmt: skip
+        return gains, bins
 
     def allows(self, transformation: type[Transformation]) -> bool:
         return transformation.name in self.allowed

@@ -3,100 +3,156 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
 
 from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature
 from lfe_plugins.search import singles
 from lfe_plugins.search.directions import direction_candidates
-from lfe_plugins.search.greedy import Choice, choose, explain, least_gain
+from lfe_plugins.search.finish import RATES
+from lfe_plugins.search.greedy import LEFTOVER, Choice, choose, explain, least_gain
 from lfe_plugins.search.metric import neighbour_candidates
 from lfe_plugins.search.operands import Operand, column_operands, date_features, feature_operand
 from lfe_plugins.search.pairs import Pairs, Recommender, propose
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
 
-BUDGET = 2_000
-KEEP = 150
-WINNERS = 6
-PARTNERS = 24
-METRICS = (0, 1)
-DIRECT = False
-DERIVED = 0
-WORTH = 0.008
+BUDGET = 2_000  # Pair candidates that are built in a round; the recommender chooses which.
+WINNERS = 6  # Picks of each kind that are combined once more,
+PARTNERS = 24  # with this many of the leading columns.
+WORTH_A_REFIT = 0.008  # A family's least gain, as a share of the loss.
+
+Families = list[list[Choice]]
 
 
-def screen(
-    scene: Scene, residual: Residual, recommender: Recommender, model: str, limit: int
-) -> tuple[list[list[Choice]], Counter[str]]:
-    """The picks, and how many candidates of each transformation were measured."""
-    tally: Counter[str] = Counter()
-    linear = model == "linear"
-    operands = column_operands(scene)
-    bare = singles.bare_columns(operands, residual)
-    dates = date_features(scene)
-    operands += [feature_operand(scene, feature) for feature in dates]
-    least = least_gain(residual, BUDGET)
-    loss = residual.loss()
-    curves = []
-    if linear:
-        curved = [c for c in bare if scene.table.columns[c.feature].kind == "number"]
-        curves = choose(residual, curved, [], limit // 2, least) if scene.allows(t.Curve) else []
-        known = [c.candidate for c in curves]
-    else:
-        known = bare
-        explain(residual, known, least / 2)
+class Screen:
+    def __init__(
+        self, scene: Scene, residual: Residual, recommender: Recommender, budget: int = BUDGET
+    ) -> None:
+        self.scene, self.residual = scene, residual
+        self.recommender, self.budget = recommender, budget
+        self.tally: Counter[str] = Counter()  # Candidates measured, by transformation.
+        self.least = least_gain(residual)
+        self.operands = column_operands(scene)
+        self.bare = singles.bare_columns(self.operands, residual)
+        self.dates = date_features(scene)
+        self.operands += [feature_operand(scene, feature) for feature in self.dates]
+        self.known: list[Candidate] = []  # What the model is taken to have already.
 
-    def counted(candidates: list[Candidate]) -> list[Candidate]:
-        tally.update(c.feature.transformation.name for c in candidates)
-        return candidates
+    def for_trees(self, limit: int) -> Families:
+        """Families are picked apart: trees can use two features that say much the same."""
+        worth = WORTH_A_REFIT * self.residual.loss()
+        self.known = self.bare
+        explain(self.residual, self.known, self.least / 2)
+        formulas, keyed = self._formulas_and_lookups()
+        families = [
+            self._pick(formulas + self._directions(), _share(limit, 0.55)),
+            self._pick(self._scores(), _share(limit, 0.2)),
+            self._pick(self._neighbours(self.residual.hits), _share(limit, 0.3)),
+            self._pick(keyed, _share(limit, 0.3)),
+        ]
+        families = [family for family in families if sum(c.gain for c in family) > worth]
+        if limit < sum(map(len, families)) / 2:  # Few places: the strongest picks get them.
+            families.sort(key=lambda family: -family[0].gain)
+        return families
 
-    def pick(candidates, limit):
-        return choose(residual.copy(), candidates, known, limit, least)
+    def for_linear(self, limit: int) -> Families:
+        """A linear model adds its features up, so each pick goes on from the last one's residual."""
+        picks: list[Choice] = []
 
-    offered = counted(singles.built(scene, residual, dates))
-    offered += counted(singles.key_candidates(scene, residual, operands))
-    if len(operands) > 1:
-        offered += propose(Pairs(scene, residual, operands), recommender, BUDGET, KEEP, tally)
-    is_keyed = lambda c: c.feature.transformation in t.KEYED
-    first = pick([c for c in offered if not is_keyed(c)], limit) + pick(list(filter(is_keyed, offered)), limit // 2)
-    winners = _winners(scene, first)
-    if winners:
-        pairs = Pairs(scene, residual, winners + operands[:PARTNERS], len(winners))
-        offered += propose(pairs, recommender, BUDGET // 2, KEEP // 2, tally)
-    offered = list({c.feature: c for c in offered}.values())
-    formulas = [c for c in offered if not is_keyed(c)]
-    if DIRECT and scene.allows(t.LinearScore):
-        for inputs in singles.score_inputs(scene):
-            formulas += counted(direction_candidates(scene, residual, inputs, least))
-    arithmetic = pick(formulas, limit // 2)
-    near = []
-    if scene.allows(t.NeighbourRate):
-        extra = [w.number for w in winners if w.number is not None][:DERIVED]
-        goals = [[residual.hits, residual.gradients][i] for i in METRICS]
-        for found in scene.pace.map(lambda goal: neighbour_candidates(scene, residual, goal, extra), goals):
-            near += counted(found)
-    if linear:
-        plain = curves + choose(residual, offered + near, known, limit - len(curves), least)
-        return [plain], tally
-    families = [
-        arithmetic,
-        pick(counted(singles.score_candidates(scene, residual)), limit // 4),
-        pick(near, limit // 3),
-        pick(list(filter(is_keyed, offered)), limit // 3),
-    ]
-    families = [f for f in families if sum(c.gain for c in f) > WORTH * loss]
-    return families, tally
+        def add(candidates: list[Candidate], count: int) -> None:
+            taken = {choice.feature for choice in picks}
+            fresh = [candidate for candidate in candidates if candidate.feature not in taken]
+            picks.extend(choose(self.residual, fresh, self.known, count, self.least, LEFTOVER / 4))
+            self.known = [choice.candidate for choice in picks]
+
+        if self.scene.allows(t.Curve):
+            add([c for c in self.bare if not self.scene.is_categorical(c.feature)], limit // 2)
+        pool = [*self._neighbours(self.residual.hits), *self._directions()]
+        for candidates in self._formulas_and_lookups():
+            pool += candidates
+        add(pool, _share(limit - len(picks), 0.5))
+        if picks and len(picks) < limit:
+            pool += self._pairs([], self.budget) + self._directions() + self._neighbours()
+            add(_distinct(pool), limit - len(picks))
+        # Rates come last, so that the rest survives if they turn out only to memorise.
+        rates = [c for c in picks if getattr(c.feature, "transformation", None) in RATES]
+        return [family for family in ([c for c in picks if c not in rates], rates) if family]
+
+    def _pick(self, candidates: list[Candidate], limit: int) -> list[Choice]:
+        return choose(self.residual.copy(), candidates, self.known, limit, self.least)
+
+    def _formulas_and_lookups(self) -> tuple[list[Candidate], list[Candidate]]:
+        """Candidates of one or two columns, and the best of them combined once more."""
+        found = self._counted(singles.built(self.scene, self.residual, self.dates))
+        found += self._counted(singles.key_candidates(self.scene, self.residual, self.operands))
+        found += self._pairs([], self.budget)
+        formulas, keyed = _by_kind(found)
+        numbers = [f for f in self._features(formulas) if not _is_nested(f)]
+        crosses = [f for f in self._features(keyed) if f.transformation.symmetric]
+        winners = [feature_operand(self.scene, f) for f in numbers[:WINNERS]]
+        crosses = [f for f in crosses if len(f.inputs) == 2][:WINNERS]
+        winners += [feature_operand(self.scene, f, as_keys=True) for f in crosses]
+        if winners:
+            found += self._pairs(winners, self.budget // 2)
+        return _by_kind(_distinct(found))
+
+    def _features(self, candidates: list[Candidate]) -> list[Feature]:
+        picks = (choice.feature for choice in self._pick(candidates, 2 * WINNERS))
+        return [pick for pick in picks if isinstance(pick, Feature)]
+
+    def _pairs(self, winners: list[Operand], budget: int) -> list[Candidate]:
+        operands = winners + self.operands[:PARTNERS] if winners else self.operands
+        if len(operands) < 2 or self.scene.pace.screen_is_over():
+            return []
+        pairs = Pairs(self.scene, self.residual, operands, len(winners) or None)
+        return propose(pairs, self.recommender, budget, self.tally)
+
+    def _directions(self) -> list[Candidate]:
+        def grow(inputs: list) -> list[Candidate]:
+            return direction_candidates(self.scene, self.residual, inputs, self.least)
+
+        wanted = singles.score_inputs(self.scene) if self.scene.allows(t.WeightedSum) else []
+        grown = self.scene.pace.map(grow, wanted)
+        return self._counted(candidate for some in grown for candidate in some)
+
+    def _scores(self) -> list[Candidate]:
+        if self.scene.pace.screen_is_over() or not self.scene.allows(t.LinearScore):
+            return []
+        return self._counted(singles.score_candidates(self.scene, self.residual))
+
+    def _neighbours(self, *goals: np.ndarray) -> list[Candidate]:
+        """In a metric learnt for each goal, and in one learnt for the residual."""
+        if not self.scene.allows(t.NeighbourRate):
+            return []
+        found = self.scene.pace.map(
+            lambda goal: neighbour_candidates(self.scene, self.residual, goal),
+            [*goals, self.residual.gradients],
+        )
+        return self._counted(candidate for some in found for candidate in some)
+
+    def _counted(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        distinct = _distinct(candidates)
+        features = (candidate.feature for candidate in distinct)
+        self.tally.update(f.transformation.name for f in features if isinstance(f, Feature))
+        return distinct
 
 
-def _winners(scene: Scene, choices: list[Choice]) -> list[Operand]:
-    """The best picks that may be combined once more."""
-    numbers, crosses = [], []
-    for feature in (choice.feature for choice in choices):
-        if feature.transformation in (t.Count, t.TargetRate):
-            if len(feature.inputs) == 2:
-                crosses.append(feature)
-        elif feature.transformation not in t.KEYED and not any(isinstance(part, Feature) for part in feature.inputs):
-            numbers.append(feature)
-    return [feature_operand(scene, feature) for feature in numbers[:WINNERS]] + [
-        feature_operand(scene, feature, as_keys=True) for feature in crosses[:WINNERS]
-    ]
+def _share(limit: int, share: float) -> int:
+    """Of the places; a small limit is not divided up."""
+    return min(limit, max(round(limit * share), 5))
+
+
+def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return list({candidate.feature: candidate for candidate in candidates}.values())
+
+
+def _by_kind(candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    keyed = [c for c in candidates if getattr(c.feature, "transformation", None) in t.KEYED]
+    return [c for c in candidates if c not in keyed], keyed
+
+
+def _is_nested(feature: Feature) -> bool:
+    return any(isinstance(part, Feature) for part in feature.inputs)

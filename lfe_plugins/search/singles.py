@@ -29,7 +29,9 @@ def bare_columns(operands: list[Operand], residual: Residual) -> list[Candidate]
 
 def built(scene: Scene, residual: Residual, features: list[Feature]) -> list[Candidate]:
     scene.builder.add(features)
-    return [Candidate(feature, residual.bins(scene.builder.values(feature))) for feature in features]
+    return [
+        Candidate(feature, residual.bins(scene.builder.values(feature))) for feature in features
+    ]
 
 
 def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) -> list[Candidate]:
@@ -55,12 +57,13 @@ def score_inputs(scene: Scene) -> list[list[Source]]:
     counts = np.bincount(scene.target.labels)
     limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
     columns = scene.columns("number")[:limit]
-    if len(columns) < 2 or not scene.allows(t.LinearScore):
+    if len(columns) < 2:
         return []
     logs: list[Source] = [
         Feature(t.Log, (i,)) if scene.allows(t.Log) and _is_skewed(scene.table.values[i]) else i
         for i in columns
     ]
+    scene.builder.add(logs)  # Here, as threads go on to read their values.
     return [logs] if logs == columns else [list(columns), logs]
 
 

@@ -14,7 +14,7 @@ from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
 from lfe_plugins.transformations.fingerprint import Fingerprint
 from lfe_plugins.transformations.keyed import Count, Frequency, GroupMean, GroupOffset, TargetRate
-from lfe_plugins.transformations.linear import LinearScore
+from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import NeighbourRate
 from lfe_plugins.transformations.unary import (
     Band,
@@ -45,6 +45,6 @@ TRANSFORMATIONS: dict[str, type[Transformation]] = {
     transformation.name: transformation
     for transformation in (
         *PAPER_UNARY, *ARITHMETIC, *KEYED, *CALENDAR,
-        DaysBetween, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
+        DaysBetween, WeightedSum, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
     )
 }  # fmt: skip

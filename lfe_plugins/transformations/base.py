@@ -43,7 +43,7 @@ class Transformation:
         """How many columns `apply` returns. Several come as one (width, rows) array."""
         return 1
 
-    def apply(self, *inputs: np.ndarray) -> np.ndarray:
+    def apply(self, *inputs: Any, **_: Any) -> np.ndarray:
         """The array form. Call `evaluate`, which also settles undefined results."""
         raise NotImplementedError
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
 MAX_CELLS = 50_000  # Rarer combinations are treated as unseen.
-FOLDS = 10
-RATE_SMOOTHING = 10.0  # Rows' worth of the overall rate that each cell starts with.
+FOLDS = 20
+RATE_SMOOTHING = 4.0  # Rows' worth of the overall rate that each cell starts with.
 MEAN_SMOOTHING = 1.0
 
 

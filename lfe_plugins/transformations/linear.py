@@ -1,4 +1,4 @@
-"""A weighted sum of several numbers, which trees can only approximate by many splits."""
+"""Weighted sums of several numbers, which trees can only approximate by many splits."""
 
 from __future__ import annotations
 
@@ -20,38 +20,27 @@ RIDGE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class LinearScore(Transformation):
-    """A class's logistic-regression score. Inputs are clipped; a missing one adds nothing."""
+class WeightedSum(Transformation):
+    """Inputs are clipped and centred, so a missing one adds nothing. The search sets the weights."""
 
-    name = "linear_score"
+    name = "weighted_sum"
     takes = ("number",)
     variadic = True
     symmetric = True
-    reads_label = True
 
     lows: Floats
     centres: Floats
     highs: Floats
-    weights: Floats  # (classes, inputs)
-    labels: Ints
+    weights: Floats  # (outputs, inputs)
 
     @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> LinearScore:
-        rows, target = target.sample(FIT_ROWS)
-        inputs, labels = [column[rows] for column in inputs], np.array(settings["variants"])
-        lows, centres, highs = np.transpose(list(map(_range, inputs)))
-        if "weights" in settings:
-            return cls(lows, centres, highs, rounded([settings["weights"]], 4), labels)
-        scores, scales = standardised(inputs)
-        weights = [
-            fit_logistic(scores.T, target.labels == label, target.weights, RIDGE)[1:]
-            for label in labels
-        ]
-        return cls(lows, centres, highs, rounded(weights / scales, 4), labels)
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> WeightedSum:
+        lows, centres, highs = _ranges(inputs)
+        return cls(lows, centres, highs, rounded([settings["weights"]], 3))
 
     @property
     def width(self) -> int:
-        return len(self.labels)
+        return len(self.weights)
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         # A running sum, not a matrix product, whose rounding would depend on the batch.
@@ -76,17 +65,49 @@ class LinearScore(Transformation):
         ]
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
-        terms = " ".join(f"{w:+.3g} * {name}" for w, name in zip(self.weights[output], inputs))
-        terms = terms.lstrip("+").replace(" +", " + ").replace(" -", " - ")
+        terms = (
+            f" {'-' if weight < 0 else '+'} {f'{abs(weight):.3g} * ' * (abs(weight) != 1)}{name}"
+            for weight, name in zip(self.weights[output].tolist(), inputs)
+        )
+        return f"({''.join(terms).removeprefix(' + ').strip()})"
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScore(WeightedSum):
+    """The weighted sum that a logistic regression fits for a class."""
+
+    name = "linear_score"
+    reads_label = True
+
+    labels: Ints
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> LinearScore:
+        rows, target = target.sample(FIT_ROWS)
+        inputs, labels = [column[rows] for column in inputs], np.array(settings["variants"])
+        lows, centres, highs = _ranges(inputs)
+        scores, scales = standardised(inputs)
+        weights = [
+            fit_logistic(scores.T, target.labels == label, target.weights, RIDGE)[1:]
+            for label in labels
+        ]
+        return cls(lows, centres, highs, rounded(weights / scales, 3), labels)
+
+    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        terms = super().formula(inputs, output, classes)[1:-1]
         return f"score({classes[self.labels[output]]}: {terms})"
 
 
 def standardised(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The inputs as a score sees them, divided by their scales; and those scales."""
-    centred = _centred(inputs, *np.transpose(list(map(_range, inputs))))
+    centred = _centred(inputs, *_ranges(inputs))
     scales = centred.std(axis=1)
     scales[scales == 0] = 1
     return centred / scales[:, None], scales
+
+
+def _ranges(inputs: Sequence[np.ndarray]) -> np.ndarray:
+    return np.transpose(list(map(_range, inputs)))
 
 
 def _range(column: np.ndarray) -> tuple[float, float, float]:

@@ -96,7 +96,9 @@ class LogOdds(Unary):
 
     def sql(self, query: Query, x: str) -> str:
         low, high = query.number(self.least), query.number(1 - self.least)
-        rate = query.let(f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END")
+        rate = query.let(
+            f"CASE WHEN {x} < {low} THEN {low} WHEN {x} > {high} THEN {high} ELSE {x} END"
+        )
         return f"FLOOR(2 * LN({rate} / (1 - {rate})) + 0.5) / 2"
 
 

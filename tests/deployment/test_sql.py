@@ -111,6 +111,7 @@ CASES = {
     "target_rate": each(t.TargetRate, *KEYS, variants=(0, 2)),
     "group_mean": each(t.GroupMean, (A, TOWN), (B, SMALL), (TINY, BAND)),
     "group_offset": each(t.GroupOffset, (A, TOWN), (B, SMALL), (TINY, BAND)),
+    "weighted_sum": each(t.WeightedSum, (A, TINY, SMALL), weights=(1, -0.25, 3e5)),
     "linear_score": each(t.LinearScore, (A, B, TINY, SMALL, FLAG), variants=(0, 1, 2)),
     "fingerprint": each(t.Fingerprint, tuple(range(12)), (A,), (TINY,)),
     "neighbour_rate": neighbours(A, B, TINY, COLOUR, TOWN, ZONED) + neighbours(SMALL, FLAG),
