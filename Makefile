@@ -8,7 +8,10 @@ UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet
 PINS := tests/constraints
 # The core's quick tests, which also run on auto-sklearn's old libraries.
-OLD_STACK_TESTS := tests/test_lightgbm_adapter.py
+OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter recipe table target)
+
+# The tests start many interpreters; without cached bytecode each spends seconds on its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-core test-featuretools test-autosklearn environments lint
 

@@ -113,7 +113,7 @@ class LFELGBMClassifier(LGBMClassifier):
             super().fit(
                 train,
                 y,
-                sample_weight=sample_weight,
+                sample_weight=None if sample_weight is None else np.asarray(sample_weight),
                 init_score=init_score,
                 eval_set=widened or None,  # type: ignore[arg-type]
                 eval_names=eval_names,
@@ -247,6 +247,8 @@ class _Columns:
             raise InputError(f"feature_name has {len(self.names)} names for {len(own)} columns.")
 
     def read(self, X: Any) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame) and X.columns.tolist() == self.names:
+            return X
         arranged = self.arranger.transform(X)
         if isinstance(arranged, np.ndarray):
             return pd.DataFrame(arranged.astype(float, copy=False), columns=self.names)
