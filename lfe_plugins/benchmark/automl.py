@@ -63,7 +63,9 @@ def compare_searches(sources: Sequence[Source], python: Path, seconds: int, outp
             markdown_table(pd.concat([table, mean]), COLUMNS),
             f"Our features lowered the error on {lower} of {len(table)} tables; the median cut is "
             f"{table.cut.median():.1%}. Evaluations that crashed or ran out of memory: "
-            f"{table.without_crashed.sum()} without, {table.with_crashed.sum()} with.",
+            f"{table.without_crashed.sum()} without, {table.with_crashed.sum()} with. "
+            f"A search got {table.without_cpu_seconds.mean():.0f} CPU seconds on average without, "
+            f"and {table.with_cpu_seconds.mean():.0f} with.",
             *(f"Left out, {failure}" for failure in failures),
         ]
     )
@@ -89,4 +91,6 @@ def _search(split: Split, python: Path, seconds: int, side: str) -> dict[str, An
         if outcome.status != "ok":
             raise LFEError(f"The search {side} our features did not finish: {outcome.last_line}")
         facts = json.loads((folder / "facts.json").read_text())
+        if not facts["finished"]:  # Its dummy model would swamp every mean.
+            raise LFEError(f"The search {side} our features finished no model. Raise --seconds.")
         return {**score(split.y_test, np.load(folder / "probabilities.npy")), **facts}

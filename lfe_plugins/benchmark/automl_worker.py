@@ -6,6 +6,7 @@ Arguments: "with" or "without" our features, the seconds for the search, and for
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -24,14 +25,17 @@ def main(side: str, seconds: str, evaluation_seconds: str) -> None:
     y = np.load("labels.npy")
     if side == "with":
         register(warm_start=True)
+    start = sum(os.times()[:4])
     automl = AutoSklearnClassifier(
         time_left_for_this_task=int(seconds),
         per_run_time_limit=int(evaluation_seconds),
         metric=metrics.roc_auc if y.max() == 1 else metrics.log_loss,  # Its AUC is binary only.
     ).fit(train, y)
+    cpu_seconds = sum(os.times()[:4]) - start  # With the evaluations, which are child processes.
     np.save("probabilities.npy", automl.predict_proba(test))
     statuses = Counter(run.status.name for run in automl.automl_.runhistory_.data.values())
     facts = {
+        "cpu_seconds": cpu_seconds,
         "finished": statuses["SUCCESS"],
         "crashed": statuses["CRASHED"] + statuses["MEMOUT"],
         "features": ensemble_features(automl)["formula"].nunique(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Split, split_table
 from lfe_plugins.benchmark.summary import HURT_CUT, against_raw, head_to_head
 from lfe_plugins.errors import LFEError
+from lfe_plugins.mlp import MLP
 from lfe_plugins.options import MODELS, STRATEGIES
 from lfe_plugins.parallel import Failure, cached_map
 from lfe_plugins.recommender import Weights, load_weights
@@ -62,16 +63,15 @@ def compare_labels(sources: Sequence[Source], output: Path, n_jobs: int = 1) -> 
     )
 
 
-class _Watched:
-    """A network that notes whether it was ever run."""
+@dataclass(frozen=True, eq=False)
+class _Watched(MLP):
+    """A network that notes each time that it is run."""
 
-    def __init__(self, network: Any) -> None:
-        self.network, self.consulted = network, False
-        self.n_inputs, self.n_outputs = network.n_inputs, network.n_outputs
+    runs: list[int] = field(default_factory=list)
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
-        self.consulted = True
-        return self.network.logits(inputs)
+        self.runs.append(len(inputs))
+        return super().logits(inputs)
 
 
 def _measure(source: Source, weights: dict[str, dict[str, Weights]]) -> list[Record]:
@@ -89,13 +89,13 @@ def _measure(source: Source, weights: dict[str, dict[str, Weights]]) -> list[Rec
 
 def _fit_and_judge(split: Split, trained: Weights, judged: dict[str, Record]) -> Record:
     """Everything but the recommender's networks and threshold stays as it is for LightGBM."""
-    networks: Any = tuple(map(_Watched, trained.networks))
+    networks = tuple(_Watched(**vars(network)) for network in trained.networks)
     borrowed = replace(trained, model=JUDGE, networks=networks)
     lfe = LFETransformer(JUDGE, trained.strategy, weights=borrowed)
     train = lfe.fit_transform(split.X_train, split.y_train)
     return {
         "added": len(lfe.recipe_.names),
-        "consulted": any(network.consulted for network in networks),
+        "consulted": any(network.runs for network in networks),
         **_judge(split, train, lfe.transform(split.X_test), judged),
     }
 

@@ -6,6 +6,7 @@ import pytest
 from autosklearn.pipeline.classification import SimpleClassificationPipeline
 from autosklearn.pipeline.regression import SimpleRegressionPipeline
 from ConfigSpace.util import deactivate_inactive_hyperparameters
+from sklearn.preprocessing import scale
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins.adapters.autosklearn import (
@@ -78,10 +79,12 @@ def test_table_of_only_categories_and_text_with_integer_names():
     notes = pd.array([f"note number{i} word{i % 7}" for i in range(2_000)], "string")
     X = pd.DataFrame({7: pd.Categorical(first), 3: notes, 5: pd.Categorical(second)})
     register()
-    pipeline = fit_pipeline(
-        X[:1_500], y[:1_500], "data_preprocessor", "LFEDataPreprocessor", model="linear"
-    )
-    assert (pipeline.predict(X[1_500:]) == y[1_500:]).mean() > 0.95
+    step = fit_pipeline(X, y, "data_preprocessor", "LFEDataPreprocessor")["data_preprocessor"]
+    features = step.choice.lfe_.recipe_.features(X)
+    assert features.shape[1] > 0
+    after_one_hot = step.transform(X)[:, 24 : 24 + features.shape[1]]
+    filled = np.where(np.isnan(features), np.nanmean(features, axis=0), features)
+    np.testing.assert_allclose(after_one_hot, scale(filled), atol=1e-6)
 
 
 def test_warm_start_can_be_switched_off_by_the_search(loans):
