@@ -112,7 +112,7 @@ def _run_trial(source: Source, seed: int, method: Method, folder: Path, settings
     split = _load_split(source, seed, settings)
     judges = [name for name in settings.judges if (method.name, name) not in settings.skipped]
     if method.name == "autofeat":
-        is_small = split.X_train.select_dtypes("number").size <= AUTOFEAT_MAX_CELLS
+        is_small = 0 < split.X_train.select_dtypes("number").size <= AUTOFEAT_MAX_CELLS
         judges = [name for name in judges if name == "linear" and is_small]
     trial = Trial(method, split, folder, settings.environments, settings.time_limit)
     trial.run(judges, settings.coverage)
