@@ -146,13 +146,15 @@ def _rank(
 def _one_versus_all(
     table: Table, target: Target, columns: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each class, with the columns' sketches of the rest and then of that class."""
+    """Each class, with the columns' sketches of the rest and then of that class.
+
+    Of two classes both take a turn, or the result would depend on how their names sort.
+    """
     if not len(columns):
         return
     shares = target.shares()
     seen = np.flatnonzero(shares)
-    labels = seen[1:] if len(seen) == 2 else seen[np.argsort(-shares[seen], kind="stable")]
-    for label in labels[:MAX_CLASSES]:
+    for label in seen[np.argsort(-shares[seen], kind="stable")][:MAX_CLASSES]:
         hits = target.labels == label
         # Column by column, so that a tall table is never copied whole.
         sketches = [
