@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from lfe_plugins.training.screen_labels import TRANSFORMATIONS
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lfe_plugins import LFETransformer, recommend
@@ -15,6 +14,7 @@ from lfe_plugins.recommender import load_weights
 from lfe_plugins.training import classifiers, ranker
 from lfe_plugins.training.corpus import Source, openml_tables
 from lfe_plugins.training.history import History
+from lfe_plugins.training.screen_labels import TRANSFORMATIONS
 
 PAPER = ("--strategy", "paper", "--model", "linear")
 
