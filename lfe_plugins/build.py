@@ -79,7 +79,8 @@ class Builder:
             self._fit(variants)
 
     def values(self, source: Source) -> np.ndarray:
-        self.add([source])
+        if source not in self._slots:
+            self.add([source])
         return self._slot_values(self._slots[source])
 
     def fitting_values(self, source: Source) -> np.ndarray:

@@ -11,13 +11,15 @@ from lfe_plugins.search import singles
 from lfe_plugins.search.greedy import choose, explain, least_gain
 from lfe_plugins.search.operands import column_operands
 from lfe_plugins.search.pace import Pace
-from lfe_plugins.search.run import AUTO_FEATURES, MAX_ROWS
+from lfe_plugins.search.run import MAX_ROWS
 from lfe_plugins.search.scene import Candidate
 from lfe_plugins.search.shortlist import column_bins
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.table import Column, Table, to_table
 from lfe_plugins.target import to_target
+
+AUTO_COLUMNS = 50
 
 
 def choose_columns(
@@ -56,7 +58,7 @@ def choose_columns(
     least = least_gain(residual, len(pool))
     known = singles.bare_columns(column_operands(study.scene), residual)
     explain(residual, known, least / 2)
-    limit = 2 * AUTO_FEATURES if max_features is None else max_features
+    limit = AUTO_COLUMNS if max_features is None else max_features
     choices = choose(residual.copy(), pool, known, limit, least)
     if sum(choice.gain for choice in choices) > 3 * least:
         # The candidates know something that the base does not, so weaker ones are likely real too.

@@ -85,8 +85,10 @@ def _repeats(bins: np.ndarray, choices: list[Choice]) -> bool:
     return bool((np.abs(rows[1:] @ rows[0]) > ALIKE * lengths[1:] * lengths[0]).any())
 
 
-def explain(residual: Residual, known: list[Candidate], least: float) -> None:
-    """Take out of the residual what these candidates explain, one after another."""
+def explain(residual: Residual, known: list[Candidate], least: float) -> float:
+    """Take out of the residual what these candidates explain, one by one. Return their gain."""
+    gain = 0.0
     for candidate in known:
         if residual.gains(candidate.bins[None], np.array([candidate.task]))[0] > least:
-            residual.absorb(candidate.bins, candidate.task)
+            gain += residual.absorb(candidate.bins, candidate.task).clip(0).sum()
+    return gain

@@ -20,7 +20,7 @@ from lfe_plugins.target import Target
 
 MAX_ROUNDS = 300
 RATE = 0.15
-PATIENCE = 8
+PATIENCE = 6
 TREES = 20
 
 
@@ -82,13 +82,13 @@ class Guide:
 
 def _booster(fold: Fold) -> Fit:
     target, matrix, classes = fold.target, fold.design.matrix, len(fold.target.classes)
+    # Barely regularised, like users' boosters: a guide that underfits flatters every feature.
     params = {
-        "objective": "binary", "learning_rate": RATE, "max_bin": 63, "feature_fraction": 0.7,
-        "num_leaves": int(np.clip(len(target) // 200, 6, 31)), "lambda_l2": 1.0,
-        "min_data_in_leaf": int(np.clip(len(target) // 30, 3, 20)), "min_gain_to_split": 0.1,
-        "feature_pre_filter": False, "bin_construct_sample_cnt": 2_000, "force_col_wise": True,
-        "enable_bundle": False, "num_threads": 1, "deterministic": True, "seed": fold.seed,
-        "verbose": -1,
+        "objective": "binary", "learning_rate": RATE, "max_bin": 127, "feature_fraction": 0.7,
+        "num_leaves": int(np.clip(len(target) // 200, 6, 31)), "lambda_l2": 0.1,
+        "min_data_in_leaf": int(np.clip(len(target) // 30, 3, 20)), "feature_pre_filter": False,
+        "bin_construct_sample_cnt": 2_000, "force_col_wise": True, "enable_bundle": False,
+        "num_threads": 1, "deterministic": True, "seed": fold.seed, "verbose": -1,
     }  # fmt: skip
     if classes > 2:
         params.update(objective="multiclass", num_class=classes, learning_rate=1.5 * RATE)
@@ -118,15 +118,15 @@ def _forest(fold: Fold) -> Fit:
     # Older forests accept no NaN. Below every value, missing ones can still be split off.
     matrix = np.nan_to_num(np.clip(fold.design.matrix, -1e30, 1e30), nan=-2e30)
     train = fold.target.take(fold.train)
-    forest = RandomForestClassifier(
-        min_samples_leaf=3, max_samples=0.7, warm_start=True, random_state=fold.seed
-    )
+    forest = RandomForestClassifier(warm_start=True, random_state=fold.seed)
     for trees in range(TREES // 2, TREES + 1, TREES // 2):
         forest.set_params(n_estimators=trees).fit(matrix[fold.train], train.labels, train.weights)
         if fold.is_late():
             break
     votes = _all_classes(forest.predict_proba(matrix[fold.rows()]), forest.classes_, fold.target)
-    return 0.99 * votes + 0.01 * fold.target.shares(), forest.feature_importances_
+    # So few trees are too often unanimous: half a vote for the class shares tempers them.
+    chances = (trees * votes + fold.target.shares() / 2) / (trees + 0.5)
+    return chances, forest.feature_importances_
 
 
 def _linear(fold: Fold) -> Fit:

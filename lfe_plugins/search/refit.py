@@ -14,9 +14,12 @@ from lfe_plugins.search.guide import Guidance
 from lfe_plugins.search.pace import REFITS_END
 from lfe_plugins.search.study import Study
 from lfe_plugins.search.verify import row_losses, share_removed
+from lfe_plugins.transformations import KEYED, NeighbourRate
 
-MARGIN = 0.5  # Standard errors by which a family must lower the loss.
-LOG = []
+# Standard errors by which a family must lower the out-of-fold loss. Formulas were chosen on these
+# very rows, which flatters them. Lookups and neighbours improve with the rows that a fold lacks.
+FORMULA_MARGIN, LOOKUP_MARGIN = 1.0, -0.3
+LOOKUPS = (*KEYED, NeighbourRate)
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,12 @@ class Refitter:
         """The share of the out-of-fold loss removed, and its standard error."""
         tested = np.flatnonzero(~np.isnan(old.out_of_fold[:, 0]))
         target = self.study.guide.target.take(tested)
-        losses = (row_losses(guidance.out_of_fold[tested], target) for guidance in (old, new))
-        return share_removed(*losses, target.weights, np.arange(len(tested)))
+        before, after = (row_losses(each.out_of_fold[tested], target) for each in (old, new))
+        return share_removed(before, after, target.weights, np.arange(len(tested)))
 
 
 def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
-    """Add each family in turn, and keep it if the out-of-fold loss falls."""
+    """Add each family in turn, and keep it if the out-of-fold loss allows."""
     refitter, pace = Refitter(study), study.guide.pace
     kept: list[Choice] = []
     dropped: dict[Choice, str] = {}
@@ -69,16 +72,8 @@ def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
         guidance = refitter.fit(kept + family)
         seconds = pace.elapsed() - start
         gain, error = refitter.improvement(best, guidance)
-        LOG.append(
-            (
-                getattr(getattr(family[0].feature, "transformation", None), "name", "")[:7],
-                len(family),
-                round(sum(c.gain for c in family)),
-                round(100 * gain, 1),
-                round(gain / (error + 1e-12), 1),
-            )
-        )
-        if gain > MARGIN * error:
+        is_lookup = all(choice.candidate.transformation in LOOKUPS for choice in family)
+        if gain > (LOOKUP_MARGIN if is_lookup else FORMULA_MARGIN) * error:
             kept, best = kept + family, guidance
         else:
             dropped.update(dict.fromkeys(family, "With its family, the model did no better."))

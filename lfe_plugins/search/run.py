@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins.build import Builder, Feature, Source, build_recipe, columns_of
+from lfe_plugins.build import Builder, Feature, build_recipe, columns_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
@@ -25,8 +25,7 @@ from lfe_plugins.verdict import Findings, Pick, Verdict
 
 MAX_ROWS = 32_000  # Searched and held out together.
 CELLS_PER_SECOND = 150_000  # Of a time budget; it only sizes the sample.
-AUTO_FEATURES = 25
-FORCE = False
+AUTO_FEATURES = {"lightgbm": 30, "random_forest": 30, "linear": 25}
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def search(
 ) -> Result:
     """Ablations replace the `recommender`, or the `budget` of candidates that it chooses."""
     recommender = recommender or learned_recommender(request.model, request.weights)
-    limit = AUTO_FEATURES if request.max_features is None else request.max_features
+    limit = AUTO_FEATURES[request.model] if request.max_features is None else request.max_features
     target = main_classes(target)
     splits = make_splits(target, cv, groups, _sample_size(table, pace), request.seed)
     nothing = build_recipe([], table, target, request.model)
@@ -78,7 +77,7 @@ def search(
     pace.begin("recipe")
     start = pace.elapsed()
     trial, _ = _recipe(selection.kept, study, study.scene.table, study.scene.target)
-    if not (verdict.helped or FORCE):
+    if not verdict.helped:
         return Result(nothing, trial, verdict, _findings(study, selection, {}, tally))
     affordable = len(study.scene.table) * pace.left(0.95) / (pace.elapsed() - start + 1e-9)
     rows = np.flatnonzero(target.weights)
@@ -126,11 +125,10 @@ def _findings(
     total = sum(choice.gain for choice in (copies or dropped)) or 1.0
 
     def pick(formula: str, choice: Choice) -> Pick:
-        source: Source = choice.feature
         return Pick(
             formula,
-            source.transformation.name if isinstance(source, Feature) else "curve",
-            tuple(study.rows.columns[i].name for i in columns_of(source)),
+            choice.candidate.transformation.name,
+            tuple(study.rows.columns[i].name for i in columns_of(choice.feature)),
             choice.gain / total / max(copies[choice], 1),
             dropped.get(choice, ""),
         )

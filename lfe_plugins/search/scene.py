@@ -12,7 +12,7 @@ from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
-from lfe_plugins.transformations import Transformation
+from lfe_plugins.transformations import Curve, Transformation
 
 
 @dataclass(frozen=True)
@@ -88,3 +88,8 @@ class Candidate:
     feature: Feature | int  # A bare column is no new feature, but it can explain the residual.
     bins: np.ndarray
     task: int = kernels.ANY_TASK  # A class's rate or score is measured on that class alone.
+
+    @property
+    def transformation(self) -> type[Transformation]:
+        """A bare column can only become a feature as a curve."""
+        return self.feature.transformation if isinstance(self.feature, Feature) else Curve

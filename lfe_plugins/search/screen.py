@@ -47,19 +47,22 @@ class Screen:
         self.known = self.bare
         explain(self.residual, self.known, self.least / 2)
         formulas, keyed = self._formulas_and_lookups()
-        families = [
-            self._pick(formulas + self._directions(), _share(limit, 0.55)),
-            self._pick(self._scores(), _share(limit, 0.2)),
-            self._pick(self._neighbours(self.residual.hits), _share(limit, 0.3)),
-            self._pick(keyed, _share(limit, 0.3)),
-        ]
-        families = [family for family in families if sum(c.gain for c in family) > worth]
+        formulas += self._directions() + self._scores()
+        first = self._pick(formulas, _share(limit, 0.5))
+        # A later family must still gain once the formulas have had their turn.
+        rest = self.residual.copy()
+        explain(rest, [choice.candidate for choice in first], 0)
+        families = [first] if sum(choice.gain for choice in first) > worth else []
+        for candidates in (self._neighbours(self.residual.hits), keyed):
+            family = self._pick(candidates, _share(limit, 0.27))
+            if explain(rest.copy(), [choice.candidate for choice in family], 0) > worth:
+                families.append(family)
         if limit < sum(map(len, families)) / 2:  # Few places: the strongest picks get them.
             families.sort(key=lambda family: -family[0].gain)
         return families
 
     def for_linear(self, limit: int) -> Families:
-        """A linear model adds its features up, so each pick goes on from the last one's residual."""
+        """A linear model adds its features up, so each pick goes on from the last."""
         picks: list[Choice] = []
 
         def add(candidates: list[Candidate], count: int) -> None:
@@ -78,7 +81,7 @@ class Screen:
             pool += self._pairs([], self.budget) + self._directions() + self._neighbours()
             add(_distinct(pool), limit - len(picks))
         # Rates come last, so that the rest survives if they turn out only to memorise.
-        rates = [c for c in picks if getattr(c.feature, "transformation", None) in RATES]
+        rates = [c for c in picks if c.candidate.transformation in RATES]
         return [family for family in ([c for c in picks if c not in rates], rates) if family]
 
     def _pick(self, candidates: list[Candidate], limit: int) -> list[Choice]:
@@ -135,8 +138,7 @@ class Screen:
 
     def _counted(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         distinct = _distinct(candidates)
-        features = (candidate.feature for candidate in distinct)
-        self.tally.update(f.transformation.name for f in features if isinstance(f, Feature))
+        self.tally.update(candidate.transformation.name for candidate in distinct)
         return distinct
 
 
@@ -150,7 +152,7 @@ def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _by_kind(candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-    keyed = [c for c in candidates if getattr(c.feature, "transformation", None) in t.KEYED]
+    keyed = [c for c in candidates if c.transformation in t.KEYED]
     return [c for c in candidates if c not in keyed], keyed
 
 

@@ -47,7 +47,7 @@ class Splits:
 def make_splits(
     target: Target, cv: Any, groups: Any, max_rows: int, seed: int, hold_out: bool = True
 ) -> Splits:
-    """Without `cv`, contiguous blocks of each class, so that time order cannot reward memorising."""
+    """Without `cv`, contiguous blocks of each class, so time order cannot reward memorising."""
     units = np.arange(len(target))
     if groups is not None:
         groups = per_row(groups, len(target), "groups")

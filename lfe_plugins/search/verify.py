@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.stats import rankdata
 
 from lfe_plugins.target import Target
 from lfe_plugins.verdict import Verdict
 
 INTERVAL = 1.645  # Standard errors each side of a 90% interval.
-KEEP = 0.7  # The gain must pass this many standard errors.
-SIGNAL = 2.0  # And the model must beat the class shares by this many, which noise rarely does.
+KEEP = 0.5  # Standard errors that the gain must pass, and that the AUC may not fall by.
+SIGNAL = 2.0  # The model must also beat the class shares by this many, which noise rarely does.
 LEAST_CLUSTERS = 5
 
 
@@ -27,6 +28,7 @@ def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.n
     gain, error = share_removed(old, new, target.weights, clusters)
     signal, signal_error = share_removed(blind, new, target.weights, clusters)
     helped = gain > KEEP * error and signal > SIGNAL * signal_error
+    helped = helped and _ranking_change(before, after, target) > -KEEP
     if not helped:
         reason = "Nothing helped: the best features found did not hold up, so none was added."
     elif gain > INTERVAL * error:
@@ -54,3 +56,25 @@ def share_removed(
     deviations = np.bincount(clusters, weights * (new - left * old))
     variance = deviations @ deviations * len(deviations) / max(len(deviations) - 1, 1)
     return float(1 - left), float(np.sqrt(variance) / total)
+
+
+def _ranking_change(before: np.ndarray, after: np.ndarray, target: Target) -> float:
+    """The rise in one-against-rest AUC, in DeLong's standard errors."""
+    rise, influence = 0.0, np.zeros(len(target))
+    for label in np.unique(target.labels):
+        hits = target.labels == label
+        if hits.all():
+            return 0.0
+        change = _placements(after[:, label], hits) - _placements(before[:, label], hits)
+        rise += change[hits].mean()
+        for side in (hits, ~hits):
+            influence[side] += (change[side] - change[side].mean()) / side.sum()
+    return float(rise / (np.linalg.norm(influence) + 1e-12))
+
+
+def _placements(scores: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    """For each row, the share of the other side's rows against which it is ranked rightly."""
+    placements = rankdata(scores)
+    for side in (hits, ~hits):
+        placements[side] = (placements[side] - rankdata(scores[side])) / (~side).sum()
+    return np.where(hits, placements, 1 - placements)

@@ -41,10 +41,10 @@ ARITHMETIC: Family = (*PAPER_BINARY, ScaledSum, ScaledDifference)
 KEYED: Family = (Count, TargetRate, GroupMean, GroupOffset)
 CALENDAR: Family = (Hour, Weekday, Day, Month)
 
-TRANSFORMATIONS: dict[str, type[Transformation]] = {
-    transformation.name: transformation
-    for transformation in (
-        *PAPER_UNARY, *ARITHMETIC, *KEYED, *CALENDAR,
-        DaysBetween, WeightedSum, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
-    )
-}  # fmt: skip
+_OTHERS: Family = (
+    DaysBetween, WeightedSum, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
+)  # fmt: skip
+
+TRANSFORMATIONS = {
+    each.name: each for each in PAPER_UNARY + ARITHMETIC + KEYED + CALENDAR + _OTHERS
+}

@@ -21,7 +21,7 @@ RIDGE = 0.3
 
 @dataclass(frozen=True, eq=False)
 class WeightedSum(Transformation):
-    """Inputs are clipped and centred, so a missing one adds nothing. The search sets the weights."""
+    """Inputs are clipped and centred, and a missing one adds nothing. The search sets weights."""
 
     name = "weighted_sum"
     takes = ("number",)

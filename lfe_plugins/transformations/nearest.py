@@ -75,10 +75,10 @@ def _shortlist(distances: np.ndarray, count: int, least: np.ndarray, keys: np.nd
     # Each lane's minimum is a point, so the count-th smallest of them bounds the count-th nearest.
     low, bound = 0, FARTHEST
     while low < bound:
-        middle, within = np.int16((low + bound) // 2), np.int16(0)
+        middle, within = (low + bound) // 2, np.int16(0)
         for lane in range(len(least)):
-            within = np.int16(within + (least[lane] <= middle))
-        low, bound = (low, np.int64(middle)) if within >= count else (middle + 1, bound)
+            within = np.int16(within + (least[lane] <= np.int16(middle)))
+        low, bound = (low, middle) if within >= count else (middle + 1, bound)
     kept = 0
     for lane in range(LANES):
         if least[lane] <= bound:

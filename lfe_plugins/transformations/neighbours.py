@@ -187,7 +187,7 @@ def axis(column: np.ndarray, reach: float, categorical: bool) -> tuple[Floats, F
     # Half rank and half value: outliers stay near, yet real gaps between values still count.
     ranks = (SHARES[first] + SHARES[first + counts - 1]) / 2
     sizes = np.clip(knots, *quantiles(column, SHARES[[1, -2]]))
-    places = sum((v - v[0]) / (v[-1] - v[0] or 1) for v in (ranks, sizes))
+    places = np.add(*((v - v[0]) / (v[-1] - v[0] or 1) for v in (ranks, sizes)))
     places = np.floor(places / places[-1] * reach)
     return knots, places, int(np.interp(quantiles(column, 0.5), knots, places)), 0
 
