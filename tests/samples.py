@@ -73,6 +73,7 @@ def every_feature():
         *(feature(name, 5) for name in ("hour", "weekday", "day", "month")),
         feature("days_between", 4, 5),
         feature("count", 2, feature("band", 0, bands=3)),
+        feature("repeats", 1),
         feature("group_mean", 0, 2),
         feature("log_odds", feature("target_rate", 2, variant=1)),
         feature("group_offset", 0, 3),

@@ -19,7 +19,9 @@ from lfe_plugins.target import Target
 from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
 
 LABEL_FREE = frozenset(
-    name for name in options.allowed_transformations(None) if not TRANSFORMATIONS[name].reads_label
+    name
+    for name in options.allowed_transformations(None)
+    if not TRANSFORMATIONS[name].reads_label and "fingerprint" not in TRANSFORMATIONS[name].takes
 )
 # Featuretools' own forms. They agree with ours wherever they give a finite value.
 COUNTERPARTS = {

@@ -15,7 +15,7 @@ from lfe_plugins.recipe.values import require
 from lfe_plugins.table import LARGEST, Column
 from lfe_plugins.transformations import Transformation
 from lfe_plugins.transformations.fingerprint import PRIME, Fingerprint
-from lfe_plugins.transformations.keyed import Lookup, TargetRate
+from lfe_plugins.transformations.keyed import Lookup, Repeats, TargetRate
 from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import FARTHEST, NeighbourRate
 from lfe_plugins.transformations.unary import Band, Curve, Rescaling
@@ -107,7 +107,12 @@ def _lookup(fitted: Lookup, inputs: int, classes: int) -> None:
 @check_state.register(TargetRate)
 def _target_rate(fitted: TargetRate, inputs: int, classes: int) -> None:
     _field(fitted, "labels", (None,), 0, classes - 1)
-    _field(fitted, "values", (_cells(fitted, inputs) + 1, None, fitted.width), 0, 1)
+    _field(fitted, "values", (_cells(fitted, inputs) + 1, None, len(fitted.labels)), 0, 1)
+
+
+@check_state.register(Repeats)
+def _repeats(fitted: Repeats, inputs: int, classes: int) -> None:
+    _field(fitted, "values", (_cells(fitted, inputs) + 1, None, 1), low=0)
 
 
 @check_state.register(LinearScore)

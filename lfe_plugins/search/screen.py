@@ -91,6 +91,7 @@ class Screen:
         """Candidates of one or two columns, and the best of them combined once more."""
         found = self._counted(singles.built(self.scene, self.residual, self.dates))
         found += self._counted(singles.key_candidates(self.scene, self.residual, self.operands))
+        found += self._counted(singles.repeat_candidates(self.scene, self.residual))
         found += self._pairs([], self.budget)
         formulas, keyed = _by_kind(found)
         numbers = [f for f in self._features(formulas) if not _is_nested(f)]

@@ -7,11 +7,12 @@ import numpy as np
 from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature, Source
 from lfe_plugins.search import kernels
-from lfe_plugins.search.operands import FEW_LEVELS, Operand
+from lfe_plugins.search.operands import FEW_LEVELS, Operand, codes_of
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
 from lfe_plugins.transformations.keyed import RATE_SMOOTHING
 
+FEW_REPEATS = 20  # Rows a level.
 SCORE_COLUMNS = 24
 ROWS_PER_COEFFICIENT = 12  # Of the rarer class: a score this small cannot memorise a row.
 
@@ -39,7 +40,7 @@ def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) ->
     candidates = []
     values = np.empty(len(scene.table), np.float32)
     for key in (o for o in operands if o.is_key and o.levels > FEW_LEVELS // 2):
-        if scene.allows(t.Count):
+        if scene.allows(t.Count) and not _repeats_little(scene, key.codes):
             kernels.build_count(key.codes, key.levels, values)
             candidates.append(Candidate(Feature(t.Count, key.keys), residual.bins(values)))
         for task, label in enumerate(residual.labels if scene.allows(t.TargetRate) else []):
@@ -50,6 +51,21 @@ def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) ->
             feature = Feature(t.TargetRate, key.keys, variant=int(label))
             candidates.append(Candidate(feature, residual.bins(values), task))
     return candidates
+
+
+def repeat_candidates(scene: Scene, residual: Residual) -> list[Candidate]:
+    """Also of measured numbers, where values that recur can tell of defaults or of a source."""
+    candidates = []
+    for i in scene.columns("number", "code", "category"):
+        codes = codes_of(scene.table.values[i])
+        if _repeats_little(scene, codes):
+            counts = np.bincount(codes)[codes].astype(float)
+            candidates.append(Candidate(Feature(t.Repeats, (i,)), residual.bins(counts)))
+    return candidates
+
+
+def _repeats_little(scene: Scene, codes: np.ndarray) -> bool:
+    return scene.allows(t.Repeats) and 1.02 < len(codes) / (codes.max() + 1) < FEW_REPEATS
 
 
 def score_inputs(scene: Scene) -> list[list[Source]]:

@@ -13,7 +13,14 @@ from lfe_plugins.transformations.arithmetic import (
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
 from lfe_plugins.transformations.fingerprint import Fingerprint
-from lfe_plugins.transformations.keyed import Count, Frequency, GroupMean, GroupOffset, TargetRate
+from lfe_plugins.transformations.keyed import (
+    Count,
+    Frequency,
+    GroupMean,
+    GroupOffset,
+    Repeats,
+    TargetRate,
+)
 from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import NeighbourRate
 from lfe_plugins.transformations.unary import (
@@ -38,7 +45,7 @@ PAPER_UNARY: Family = (
 )  # fmt: skip
 PAPER_BINARY: Family = (Sum, Difference, Product, Ratio)
 ARITHMETIC: Family = (*PAPER_BINARY, ScaledSum, ScaledDifference)
-KEYED: Family = (Count, TargetRate, GroupMean, GroupOffset)
+KEYED: Family = (Count, Repeats, TargetRate, GroupMean, GroupOffset)
 CALENDAR: Family = (Hour, Weekday, Day, Month)
 
 _OTHERS: Family = (

@@ -123,41 +123,15 @@ class GroupOffset(GroupMean):
         return f"{x} - {super().sql(query, x, key)}"
 
 
-@dataclass(frozen=True, eq=False)
-class TargetRate(Lookup):
-    """A class's smoothed rate among the training rows of other folds that share the keys.
+class LookupByFold(Lookup):
+    """`values` is (cells + 1, folds, outputs); a row's fold is its fingerprint modulo folds."""
 
-    `values` is (cells + 1, folds, classes), and a row's fold is its fingerprint modulo folds.
-    """
-
-    name = "target_rate"
     takes = ("fingerprint", "key")
     symmetric = True
-    reads_label = True
-
-    labels: Ints
-
-    @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> TargetRate:
-        cells, cell = _cells(inputs[1:])
-        labels = np.array(settings["variants"])
-        slot = cell * FOLDS + inputs[0].astype(np.int64) % FOLDS
-
-        def other_folds(weights: np.ndarray) -> np.ndarray:
-            sums = np.bincount(slot, weights, (len(cells) + 1) * FOLDS).reshape(-1, FOLDS)
-            sums[-1] = 0
-            return sums.sum(axis=1, keepdims=True) - sums
-
-        mass = other_folds(target.weights) + RATE_SMOOTHING
-        rates = [
-            (other_folds(target.weights * (target.labels == label)) + RATE_SMOOTHING * share) / mass
-            for label, share in zip(labels, target.shares()[labels])
-        ]
-        return cls(cells, rounded(np.stack(rates, axis=-1), 3), labels)
 
     @property
     def width(self) -> int:
-        return len(self.labels)
+        return self.values.shape[-1]
 
     def apply(self, fingerprint: np.ndarray, *keys: np.ndarray) -> np.ndarray:
         fold = fingerprint.astype(np.int64) % self.values.shape[1]
@@ -168,6 +142,51 @@ class TargetRate(Lookup):
         at = f"{self.locate_sql(query, keys)} * {folds} + CAST({fingerprint} AS INT) % {folds}"
         return [query.element(self.values[:, :, i].ravel(), at) for i in range(self.width)]
 
+
+class Repeats(LookupByFold):
+    """How many other training rows share a value, for columns in which few do.
+
+    A plain count includes a training row itself but not a new row, which matters when it is small.
+    So one is taken off wherever the row's fold holds the value, and the row might be among them.
+    """
+
+    name = "repeats"
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Repeats:
+        cells, cell = _cells(inputs[1:])
+        counts = _by_fold(cells, cell, inputs[0], np.ones(len(cell)))
+        return cls(cells, (counts.sum(axis=1, keepdims=True) - (counts > 0))[:, :, None])
+
+    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        return super().formula(inputs[1:], output, classes)
+
+
+@dataclass(frozen=True, eq=False)
+class TargetRate(LookupByFold):
+    """A class's smoothed rate among the training rows of other folds that share the keys."""
+
+    name = "target_rate"
+    reads_label = True
+
+    labels: Ints
+
+    @classmethod
+    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> TargetRate:
+        cells, cell = _cells(inputs[1:])
+        labels = np.array(settings["variants"])
+
+        def other_folds(weights: np.ndarray) -> np.ndarray:
+            sums = _by_fold(cells, cell, inputs[0], weights)
+            return sums.sum(axis=1, keepdims=True) - sums
+
+        mass = other_folds(target.weights) + RATE_SMOOTHING
+        rates = [
+            (other_folds(target.weights * (target.labels == label)) + RATE_SMOOTHING * share) / mass
+            for label, share in zip(labels, target.shares()[labels])
+        ]
+        return cls(cells, rounded(np.stack(rates, axis=-1), 3), labels)
+
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"rate({classes[self.labels[output]]} by {', '.join(inputs[1:])})"
 
@@ -176,6 +195,16 @@ def find(ordered: np.ndarray, values: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each value's position in an ordered array, and whether it is really there."""
     at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
     return at, ordered[at] == values
+
+
+def _by_fold(
+    cells: np.ndarray, cell: np.ndarray, fingerprint: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """(cells + 1, folds) sums of the rows' weights; none for the cells that were not kept."""
+    slot = cell * FOLDS + fingerprint.astype(np.int64) % FOLDS
+    sums = np.bincount(slot, weights, (len(cells) + 1) * FOLDS).reshape(-1, FOLDS)
+    sums[-1] = 0
+    return sums
 
 
 def _without_nan(key: np.ndarray) -> np.ndarray:

@@ -108,6 +108,7 @@ CASES = {
     "band": each(t.Band, *NUMBERS, bands=5),
     "curve": each(t.Curve, (A,), (TINY,), (RATIO,), **CURVE),
     "count": each(t.Count, *KEYS),
+    "repeats": each(t.Repeats, *KEYS),
     "target_rate": each(t.TargetRate, *KEYS, variants=(0, 2)),
     "group_mean": each(t.GroupMean, (A, TOWN), (B, SMALL), (TINY, BAND)),
     "group_offset": each(t.GroupOffset, (A, TOWN), (B, SMALL), (TINY, BAND)),
