@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(title="benchmarks", metavar="BENCHMARK", required=True)
     _add_compare(commands)
     _add_speed(commands)
+    _add_ablation(commands)
     benchmark_paper.add_commands(commands)
     benchmark_featuretools.add_command(commands)
     benchmark_hosts.add_commands(commands)
@@ -79,6 +80,15 @@ def _add_speed(commands: Any) -> None:
         add(f"--{host}-python", type=Path, metavar="PATH", help=where)
 
 
+def _add_ablation(commands: Any) -> None:
+    about = "compare the learned recommender with simpler ways to choose candidates"
+    add = benchmark_hosts.add_table_command(commands, "ablation", about, _ablation)
+    add("--budget", type=positive, default=2_000, help="candidates a round (default: %(default)s)")
+    add("--transformations", nargs="+", metavar="NAME", help="search only these (default: all)")
+    add("--count", type=positive, default=20, help="tables to search (default: %(default)s)")
+    add("--jobs", type=int, default=1, help="tables at once; -1 for every core (default: 1)")
+
+
 def _add_folders(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, default="lfe-benchmark", help="(default: %(default)s)")
@@ -114,6 +124,17 @@ def _speed(args: argparse.Namespace) -> None:
 
     pythons = {host: python for host in HOSTS if (python := getattr(args, f"{host}_python"))}
     print(run_suite(args.cases, args.scale, args.output, args.environments, pythons))
+
+
+def _ablation(args: argparse.Namespace) -> None:
+    _prepare(args)
+    from lfe_plugins.benchmark.ablation import ablate
+    from lfe_plugins.options import allowed_transformations
+    from lfe_plugins.parallel import Runner
+
+    allowed = allowed_transformations(args.transformations)
+    runner = Runner(args.output / "ablation", args.jobs, progress=True)
+    print(ablate(_sources(args), runner, args.budget, allowed, args.count))
 
 
 def require_extra() -> None:

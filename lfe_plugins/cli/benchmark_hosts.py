@@ -19,17 +19,17 @@ SHORTEST_SEARCH = 30  # auto-sklearn refuses less.
 
 def add_commands(commands: Any) -> None:
     about = "compare auto-sklearn with and without our features, in the same time"
-    add = _add_command(commands, "autosklearn", about, _autosklearn)
+    add = add_table_command(commands, "autosklearn", about, _autosklearn)
     add("--python", default=sys.executable, help="an interpreter with the autosklearn extra")
     add("--seconds", type=positive, default=120, help="for each search (default: %(default)s)")
     add("--count", type=positive, default=8, help="tables, evenly spaced by name (default: 8)")
 
     about = "compare, for LightGBM, the weights that each kind of model labelled"
-    add = _add_command(commands, "labels", about, _labels)
+    add = add_table_command(commands, "labels", about, _labels)
     add("--jobs", type=int, default=1, help="tables at once; -1 for every core (default: 1)")
 
 
-def _add_command(commands: Any, name: str, about: str, handler: Any) -> Any:
+def add_table_command(commands: Any, name: str, about: str, handler: Any) -> Any:
     parser = commands.add_parser(name, help=about, description=about)
     parser.set_defaults(handler=handler, time_ordered=[], environments=None)
     add = parser.add_argument

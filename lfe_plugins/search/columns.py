@@ -20,6 +20,7 @@ from lfe_plugins.table import Column, Table, to_table
 from lfe_plugins.target import to_target
 
 AUTO_COLUMNS = 50
+CHANCE_PICKS = 0.08  # A bound on the gain that each useless candidate adds, in units of the least.
 
 
 def choose_columns(
@@ -55,12 +56,14 @@ def choose_columns(
         Candidate(i, column_bins(offered, i, residual))
         for i in offered.positions("number", "code", "category", "datetime")
     ]
-    least = least_gain(residual, len(pool))
+    least = least_gain(residual)
     known = singles.bare_columns(column_operands(study.scene), residual)
     explain(residual, known, least / 2)
     limit = AUTO_COLUMNS if max_features is None else max_features
-    choices = choose(residual.copy(), pool, known, limit, least)
-    if sum(choice.gain for choice in choices) > 3 * least:
-        # The candidates know something that the base does not, so weaker ones are likely real too.
-        choices = choose(residual, pool, known, limit, least / 4, leftover=0)
+    # Nothing verifies these picks, so chance must not explain them: neither the best of so many
+    # candidates, nor the picks together. If it cannot, weaker ones are likely to be real too.
+    gains = [choice.gain for choice in choose(residual.copy(), pool, known, limit, least)]
+    if sum(gains) < least * (3 + len(pool) * CHANCE_PICKS) and max(gains, default=0) < 2.5 * least:
+        return []
+    choices = choose(residual, pool, known, limit, least / 4, leftover=0)
     return [choice.feature for choice in choices if isinstance(choice.feature, int)]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.build import Source
+from lfe_plugins.build import Feature, Source, walk
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate
 
 REFRESH = 12
 ALIKE = 0.97  # The correlation from which two picks are one.
 LEFTOVER = 0.02  # Bins are coarse, so a pick leaves about this share of its own gain behind.
-STRICTNESS = 1.5
+STRICTNESS = 11.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +30,9 @@ class Choice:
         return float(self.gains.clip(0).sum())
 
 
-def least_gain(residual: Residual, candidates: int = 2_000) -> float:
-    """A gain that few of so many candidates reach by chance."""
-    return STRICTNESS * float(np.log(max(candidates, 2_000))) * residual.noise()
+def least_gain(residual: Residual) -> float:
+    """A gain that few candidates reach by chance. Refits and verification catch those that do."""
+    return STRICTNESS * residual.noise()
 
 
 def choose(
@@ -53,14 +53,16 @@ def choose(
     bins, tasks = np.array([c.bins for c in pool]), np.array([c.task for c in pool])
     free = np.arange(len(pool)) >= len(offered)
     gains, fresh = residual.gains(bins, tasks), np.ones(len(pool), bool)
+    plainness = np.array([_plainness(candidate.feature) for candidate in pool])
     barred = np.zeros(len(pool), bool)
     choices: list[Choice] = []
     for _ in range(4 * limit + len(pool)):
+        favour = np.where(free, 2, plainness)
         # Gains mostly shrink as the residual does, so only the leaders need measuring again.
-        while not fresh[np.argmax(gains * (1 + free))]:
-            stale = np.argsort(np.where(fresh, np.inf, -gains * (1 + free)))[:REFRESH]
+        while not fresh[np.argmax(gains * favour)]:
+            stale = np.argsort(np.where(fresh, np.inf, -gains * favour))[:REFRESH]
             gains[stale], fresh[stale] = residual.gains(bins[stale], tasks[stale]), True
-        best = int(np.argmax(gains * (1 + free)))
+        best = int(np.argmax(gains * favour))
         if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
             break
         if not free[best] and _repeats(bins[best], choices):
@@ -72,6 +74,12 @@ def choose(
             least = max(least, leftover * choices[-1].gain)
         free[best], fresh = True, barred.copy()
     return choices
+
+
+def _plainness(feature: Source) -> float:
+    """A longer formula must beat a shorter one by more than the chance placing of bins."""
+    columns = sum(not isinstance(part, Feature) for part in walk(feature))
+    return float(0.95 ** np.log2(max(columns - 1, 1)))
 
 
 def _repeats(bins: np.ndarray, choices: list[Choice]) -> bool:

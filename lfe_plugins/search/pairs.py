@@ -20,6 +20,7 @@ from lfe_plugins.sketch.pairs import sketch_pairs
 from lfe_plugins.transformations.keyed import MEAN_SMOOTHING, RATE_SMOOTHING
 
 SKETCH = "pairs-1"  # Names the recommender's inputs. Change it with them.
+COLUMN_INPUTS = 38  # How many describe each operand. The last is the root of its importance.
 SKETCH_ROWS = 8_000
 RATE_TASKS = 3
 CHUNK = 256

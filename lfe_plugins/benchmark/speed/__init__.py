@@ -3,6 +3,7 @@
 # Each case is a function here that takes a `Setup` and yields rows. It gets a process of its own.
 CASES = {
     "peers": "peers:against_peers",
+    "kernel": "screening:kernel",
     "threads": "fitting:threads",
     "tall": "fitting:tall",
     "wide": "fitting:wide",

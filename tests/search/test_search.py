@@ -1,0 +1,206 @@
+"""The default strategy finds what is planted, and nothing where there is nothing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from lfe_plugins import LFETransformer
+from lfe_plugins.options import MODELS
+from lfe_plugins.search import choose_columns
+
+
+def noise(rows, columns, seed=0):
+    values = np.random.default_rng(seed).normal(size=(rows, columns))
+    return pd.DataFrame(values).add_prefix("x")
+
+
+def labels(logits, seed=1):
+    return np.asarray(logits > np.random.default_rng(seed).logistic(size=len(logits)), int)
+
+
+def best_match(lfe, X, truth):
+    new = lfe.transform(X)[lfe.recipe_.names]
+    return new.corrwith(pd.Series(truth), method="spearman").abs().max()
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_finds_a_product(model):
+    X = noise(2_000, 6)
+    lfe = LFETransformer(model).fit(X, labels(5 * X.x0 * X.x1 + 0.5 * X.x2))
+    assert lfe.verdict_.helped
+    assert lfe.verdict_.low < lfe.verdict_.gain < lfe.verdict_.high
+    assert best_match(lfe, X, X.x0 * X.x1) > 0.95
+
+
+def test_finds_a_small_difference_of_large_values():
+    X = noise(1_500, 3)
+    X["start"] = 1.7e9 + 3e7 * X.pop("x0")
+    X["end"] = X.start + (gap := X.pop("x1"))
+    lfe = LFETransformer(max_features=1).fit(X, labels(4 * gap))
+    assert lfe.recipe_.outputs[0].formula in ("end - start", "start - end")
+
+
+def test_finds_a_difference_among_many_columns():
+    X = noise(1_500, 400)
+    gap = X.x300.copy()
+    X["x300"] = X.x7 + 0.05 * gap
+    assert best_match(LFETransformer().fit(X, labels(3 * gap)), X, gap) > 0.95
+
+
+def test_finds_the_days_between_dates():
+    X, random = noise(1_500, 2), np.random.default_rng(2)
+    days = random.integers(0, 30, 1_500)
+    X["ordered"] = pd.to_datetime(random.integers(0, 9_000, 1_500), unit="D")
+    X["shipped"] = X.ordered + pd.to_timedelta(days, unit="D")
+    lfe = LFETransformer().fit(X, labels((days - 15) / 3))
+    assert lfe.findings_.picks[0].transformation == "days_between"
+
+
+def test_finds_a_cross_of_keys():
+    X, random = noise(3_000, 2), np.random.default_rng(3)
+    shop, item = random.integers(0, 12, (2, 3_000))
+    X = X.assign(shop=shop.astype(str), item=item.astype(str)).replace({"shop": {"0": "main"}})
+    effect = random.choice([-3, 3], (12, 12))[shop, item]
+    lfe = LFETransformer("linear", transformations="formulas").fit(X, labels(effect))
+    assert best_match(lfe, X, effect) > 0.8
+
+
+def test_finds_a_neighbourhood_and_ignores_noise_columns():
+    X = noise(3_000, 6)
+    lfe = LFETransformer(transformations=["neighbour_rate"])
+    lfe.fit(X, labels(6 * np.sin(3 * X.x0 + 2 * X.x1) * np.cos(3 * X.x1 - X.x0)))
+    assert set(lfe.findings_.picks[0].columns[:2]) == {"x0", "x1"}
+    assert len(lfe.findings_.picks[0].columns) <= 3
+
+
+@pytest.mark.parametrize("classes", [3, 25])
+def test_a_linear_model_gains_with_many_classes(classes):
+    X = noise(3_000, 4)
+    y = pd.qcut(X.x0 * X.x1, classes, labels=False).map("class {}".format)
+    new = LFETransformer("linear").fit_transform(X[:2_000], y[:2_000])
+    assert np.isfinite(new.to_numpy()).all()
+    before, after = (LogisticRegression(max_iter=500).fit(t, y[:2_000]) for t in (X[:2_000], new))
+    assert after.score(new, y[:2_000]) > 2 * before.score(X[:2_000], y[:2_000])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_shuffled_labels_add_nothing(model):
+    X = noise(600, 5).assign(town=np.random.default_rng(0).choice(list("abcdefghijkl"), 600))
+    fits = [LFETransformer(model).fit(X, labels(np.zeros(600), seed)) for seed in range(20)]
+    assert sum(bool(lfe.recipe_.names) for lfe in fits) <= 1
+    assert str(fits[0].verdict_).startswith("Nothing helped")
+
+
+def repeated_customers():
+    """Each customer's rows are alike and share a label that is pure chance."""
+    customer = np.random.default_rng(0).permutation(np.repeat(np.arange(300), 6))
+    X = noise(300, 8).iloc[customer].reset_index(drop=True) + 0.25 * noise(1_800, 8, seed=5)
+    return X, labels(np.zeros(300))[customer], customer
+
+
+def test_groups_reject_features_that_only_memorise():
+    X, y, customer = repeated_customers()
+    assert LFETransformer().fit(X, y).verdict_.gain > 0.3
+    assert LFETransformer().fit(X, y, groups=customer).recipe_.names == []
+
+
+def test_time_order_rejects_features_that_only_memorise():
+    X, y, customer = repeated_customers()
+    in_order = np.argsort(customer, kind="stable")
+    assert LFETransformer().fit(X.iloc[in_order], y[in_order]).recipe_.names == []
+
+
+def test_weights_decide_whose_pattern_counts():
+    X = noise(3_000, 4)
+    first = np.arange(3_000) % 2 == 0
+    y = labels(6 * np.where(first, X.x0 * X.x1, X.x2 * X.x3))
+    for heavy, columns in ((first, {"x0", "x1"}), (~first, {"x2", "x3"})):
+        lfe = LFETransformer(max_features=1).fit(X, y, sample_weight=np.where(heavy, 50, 1))
+        assert set(lfe.findings_.picks[0].columns) == columns
+
+
+def mixed(rows, seed):
+    X, random = noise(rows, 5, seed), np.random.default_rng(seed)
+    town = random.integers(0, 250, rows)
+    effect = np.random.default_rng(9).normal(size=250)[town]
+    y = labels(3 * np.sin(3 * X.x0) * np.sin(3 * X.x1) + X.x2 * X.x3 + 1.5 * effect, seed + 1)
+    return X.assign(town=[f"town {i}" for i in town]), y
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    return LFETransformer(request.param).fit(*mixed(4_000, 0))
+
+
+def test_no_column_is_better_on_training_rows(fitted):
+    assert {"neighbour_rate", "target_rate"} & {s.transformation.name for s in fitted.recipe_.steps}
+    aucs = [
+        np.array([roc_auc_score(y, column) for column in fitted.recipe_.features(X).T])
+        for X, y in (mixed(4_000, 0), mixed(8_000, 5))
+    ]
+    optimism = np.abs(aucs[0] - 0.5) - np.abs(aucs[1] - 0.5)
+    # One standard error is 0.011, and each pick is the best of thousands of candidates.
+    assert optimism.mean() < 0.02
+    assert optimism.max() < 0.06
+
+
+def test_a_row_alone_gets_its_values_in_a_batch(fitted):
+    X, _ = mixed(4_000, 0)
+    alone = pd.concat(fitted.transform(X.iloc[[i]]) for i in range(0, 4_000, 200))
+    pd.testing.assert_frame_equal(alone, fitted.transform(X)[::200], check_exact=True)
+
+
+def test_threads_and_fit_transform_change_nothing(fitted):
+    X, y = mixed(4_000, 0)
+    again = LFETransformer(fitted.model, n_jobs=2)
+    pd.testing.assert_frame_equal(again.fit_transform(X, y), fitted.transform(X), check_exact=True)
+    assert again.recipe_ == fitted.recipe_
+
+
+def test_findings_match_the_recipe(fitted):
+    kept = [pick for pick in fitted.findings_.picks if not pick.dropped]
+    assert [pick.formula for pick in kept] == [output.formula for output in fitted.recipe_.outputs]
+    assert sum(pick.contribution for pick in kept) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_only_the_listed_transformations_are_used(model):
+    lfe = LFETransformer(model, transformations=["product", "sum"], max_features=2)
+    X = noise(1_500, 4)
+    lfe.fit(X, labels(4 * X.x0 * X.x1))
+    assert 1 <= len(lfe.recipe_.names) <= 2
+    assert {step.transformation.name for step in lfe.recipe_.steps} <= {"product", "sum"}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_awkward_values_give_features_that_fit_float32(model):
+    X = noise(1_200, 4)
+    y = labels(5 * X.x0 * X.x1)
+    X = X.assign(constant=1.0, empty=np.nan, zeros=X.x2.round(), huge=1e300, big=X.x3 * 1e37)
+    X.loc[::7, "x2"], X.loc[::11, "x3"], X.loc[::50, "x0"] = np.inf, np.nan, 0
+    lfe = LFETransformer(model).fit(X, y)
+    new = lfe.recipe_.features(X).astype(np.float32)
+    assert new.shape[1] and not np.isinf(new).any()
+    assert model == "lightgbm" or not np.isnan(new).any()
+
+
+@pytest.mark.parametrize(
+    ("X", "reason"),
+    [(noise(20, 3), "too few rows"), (pd.DataFrame({"id": np.arange(200)}), "an ID")],
+)
+def test_says_why_nothing_was_tried(X, reason):
+    assert reason in str(LFETransformer().fit(X, np.arange(len(X)) % 2).verdict_)
+
+
+def test_a_spent_budget_adds_nothing_unverified():
+    X = noise(2_000, 4)
+    lfe = LFETransformer(time_budget=1e-6).fit(X, labels(5 * X.x0 * X.x1))
+    assert (lfe.recipe_.names, "time" in str(lfe.verdict_)) == ([], True)
+
+
+def test_chooses_among_columns_built_elsewhere():
+    base, offered = noise(1_500, 2), noise(1_500, 40, seed=3)
+    assert choose_columns(base, offered, labels(base.x0 + 2 * offered.x17))[0] == 17
+    assert choose_columns(base[[]], offered, labels(np.zeros(1_500))) == []
