@@ -95,7 +95,11 @@ class LFEPrimitive(primitives.TransformPrimitive):
                 name = getattr(cells, "name", column.name)
                 raise InputError(f"{transformation} needs a {wanted}, which {name!r} is not.")
         unlabelled = Target(np.zeros(len(table), int), ("",), np.ones(len(table)))
-        return cls.of(declared.fit(table.values, unlabelled, **settings), table.columns)
+        try:
+            fitted = declared.fit(table.values, unlabelled, **settings)
+        except KeyError as error:
+            raise InputError(f"{transformation} needs the keyword argument {error}.") from None
+        return cls.of(fitted, table.columns)
 
     @classmethod
     def of(

@@ -40,13 +40,19 @@ CASES = {
     "difference": (["x", "n"], [-6, 0, -1, NAN, -2.5, NAN]),
     "product": (["x", "n"], [-8, 0, 2, NAN, 12.5, NAN]),
     "ratio": (["n", "x"], [-0.5, NAN, 2, NAN, 2, NAN]),
+    "band": (["x"], [0, 0, 0, 0, 1, NAN]),
+    "weighted_sum": (["x", "n"], [-10, 0, 0, 0, 0, 1]),
+    "group_mean": (["x", "shop"], [-0.475, 0.05, -0.475, -0.475, 1.3, 0.05]),
     "count": (["shop", "n"], [2, 1, 2, 1, 1, 1]),
     "days_between": (["start", "end"], [3.5, 2.5, 1.5, 0.5, -0.5, -1.5]),
 }
+SETTINGS = {"band": {"bands": 2}, "weighted_sum": {"weights": [2, -1]}}
 
 
 def feature_of(name, entityset, columns):
-    primitive = LFEPrimitive.fit(name, *(TABLE[column] for column in columns))
+    primitive = LFEPrimitive.fit(
+        name, *(TABLE[column] for column in columns), **SETTINGS.get(name, {})
+    )
     return ft.Feature([entityset["loans"].ww[column] for column in columns], primitive=primitive)
 
 
@@ -55,7 +61,7 @@ def test_values_are_right_and_survive_saving(name, entityset_of, assert_replays)
     entityset, (columns, expected) = entityset_of(TABLE), CASES[name]
     features = [feature_of(name, entityset, columns)]
     matrix = ft.calculate_feature_matrix(features, entityset)
-    np.testing.assert_allclose(matrix.iloc[:, 0], expected)
+    np.testing.assert_allclose(matrix.iloc[:, 0], expected, atol=1e-12)
     assert_replays(matrix, features, entityset)
     assert_replays(matrix.loc[[2]], features, entityset, instance_ids=[2])
 
@@ -103,6 +109,7 @@ def test_loads_in_a_new_process(entityset_of, tmp_path):
         (lambda: LFEPrimitive("zscore"), r"LFEPrimitive.fit\('zscore'"),
         (lambda: LFEPrimitive("zscore", {"centre": 0.0, "scale": 0.0}), "scale must be above 0"),
         (lambda: LFEPrimitive.fit("ratio", TABLE["x"]), "takes 2 columns"),
+        (lambda: LFEPrimitive.fit("band", TABLE["x"]), "keyword argument 'bands'"),
         (lambda: LFEPrimitive.fit("log", TABLE["shop"]), "needs a number, which 'shop'"),
     ],
 )
