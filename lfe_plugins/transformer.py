@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from lfe_plugins import options
 from lfe_plugins.build import build_recipe
 from lfe_plugins.errors import InputError, LFEError
+from lfe_plugins.pace import Pace
 from lfe_plugins.partitioned import draw_sample, is_partitioned
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.report import Report, collect_facts
@@ -33,8 +34,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         The kind of model that the features are for.
     strategy : "verified" or "paper"
         "paper" is the one-shot method as published: it fits no model and verifies nothing.
-    transformations : None, "formulas" or list of names
+    transformations : None, "formulas", "unary", "binary" or list of names
         None is all. "formulas" leaves out neighbour rates, so the recipe holds no rows.
+        "unary" and "binary" are the paper's ten and four.
     max_features : "auto" or int
         The most columns to add.
     time_budget : float or None
@@ -91,8 +93,6 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
         """Rows that share a value of `groups` are never split between search and verification."""
-        from lfe_plugins.search.pace import Pace
-
         options.one_of("model", self.model, options.MODELS)
         options.one_of("strategy", self.strategy, options.STRATEGIES)
         seconds = options.seconds_allowed(self.time_budget)
@@ -138,7 +138,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             names = given
         return np.array(names + recipe.names, object)
 
-    def _fit_verified(self, table: Table, target: Target, groups: Any, pace: Any) -> None:
+    def _fit_verified(self, table: Table, target: Target, groups: Any, pace: Pace) -> None:
         from lfe_plugins.search import Request, search
 
         request = Request(

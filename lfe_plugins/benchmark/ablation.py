@@ -16,9 +16,9 @@ from lfe_plugins.benchmark.splits import split_table
 from lfe_plugins.benchmark.summary import against_raw, geometric_mean, head_to_head
 from lfe_plugins.errors import InputError
 from lfe_plugins.mlp import MLP
+from lfe_plugins.pace import Pace
 from lfe_plugins.parallel import Runner
 from lfe_plugins.search import Request, search, warm_up
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.pairs import COLUMN_INPUTS, FORMS, Pairs
 from lfe_plugins.sketch.pairs import QSA_INPUTS
 from lfe_plugins.table import to_table

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins import options
+from lfe_plugins.pace import Pace
 from lfe_plugins.search import singles
 from lfe_plugins.search.greedy import choose, explain, least_gain
 from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.run import MAX_ROWS
 from lfe_plugins.search.scene import Candidate
 from lfe_plugins.search.shortlist import column_bins

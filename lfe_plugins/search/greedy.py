@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.build import Feature, Source, walk
+from lfe_plugins.build import Source
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate
 
@@ -53,7 +53,7 @@ def choose(
     bins, tasks = np.array([c.bins for c in pool]), np.array([c.task for c in pool])
     free = np.arange(len(pool)) >= len(offered)
     gains, fresh = residual.gains(bins, tasks), np.ones(len(pool), bool)
-    plainness = np.array([_plainness(candidate.feature) for candidate in pool])
+    plainness = np.array([candidate.plainness for candidate in pool])
     barred = np.zeros(len(pool), bool)
     choices: list[Choice] = []
     for _ in range(4 * limit + len(pool)):
@@ -74,12 +74,6 @@ def choose(
             least = max(least, leftover * choices[-1].gain)
         free[best], fresh = True, barred.copy()
     return choices
-
-
-def _plainness(feature: Source) -> float:
-    """A longer formula must beat a shorter one by more than the chance placing of bins."""
-    columns = sum(not isinstance(part, Feature) for part in walk(feature))
-    return float(0.95 ** np.log2(max(columns - 1, 1)))
 
 
 def _repeats(bins: np.ndarray, choices: list[Choice]) -> bool:

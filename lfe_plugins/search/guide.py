@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from lfe_plugins.pace import Pace
 from lfe_plugins.search.design import Design
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.splits import Pair
 from lfe_plugins.target import Target
 

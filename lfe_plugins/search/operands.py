@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,27 +41,28 @@ class Operand:
 
 
 def column_operands(scene: Scene) -> list[Operand]:
-    operands: list[Operand] = []
-    for i in scene.columns("number", "code", "category"):
-        values, importance = scene.table.values[i], scene.importances[i]
-        codes = codes_of(values)
-        levels = codes.max() + 1
-        if levels == 1:
-            continue
-        if scene.table.columns[i].is_categorical:
-            operands.append(Operand(None, (i,), values, codes, importance))
-        elif levels <= FEW_LEVELS and levels * ROWS_PER_LEVEL <= len(values):
-            operands.append(Operand(i, (i,), values, codes, importance))
-        else:
-            band = Feature(Band, (i,), (("bands", BANDS),))
-            keys = (band,) if scene.allows(Band) else ()
-            bands = codes_of(scene.builder.values(band))
-            operands.append(Operand(i, keys, values, bands, importance, banded=True))
-            # The typical row must have company: one very common value is not enough.
-            if np.mean(np.bincount(codes)[codes] >= ROWS_PER_LEVEL) > 0.7 and (
-                levels * ROWS_PER_LEVEL <= len(values)
-            ):
-                operands.append(Operand(None, (i,), values, codes, importance / 2))
+    by_column = scene.pace.map(partial(_operands, scene), scene.columns("number", "code", "category"))
+    return [operand for operands in by_column for operand in operands]
+
+
+def _operands(scene: Scene, column: int) -> list[Operand]:
+    """A number that repeats is a key too; a continuous one lends its bands to rates."""
+    values, importance = scene.table.values[column], scene.importances[column]
+    codes = codes_of(values)
+    levels = codes.max() + 1
+    repeats = levels * ROWS_PER_LEVEL <= len(values)
+    if levels == 1:
+        return []
+    if scene.is_categorical(column):
+        return [Operand(None, (column,), values, codes, importance)]
+    if repeats and levels <= FEW_LEVELS:
+        return [Operand(column, (column,), values, codes, importance)]
+    keys = (Feature(Band, (column,), (("bands", BANDS),)),) if scene.allows(Band) else ()
+    bands = codes_of(Band.fit([values], scene.target, bands=BANDS).apply(values))
+    operands = [Operand(column, keys, values, bands, importance, banded=True)]
+    # The typical row must have company: one very common value is not enough.
+    if repeats and np.mean(np.bincount(codes)[codes] >= ROWS_PER_LEVEL) > 0.7:
+        operands.append(Operand(None, (column,), values, codes, importance / 2))
     return operands
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from lfe_plugins.build import Builder
+from lfe_plugins.pace import REFITS_END
 from lfe_plugins.search.design import Design
 from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
 from lfe_plugins.search.guide import Guidance
-from lfe_plugins.search.pace import REFITS_END
 from lfe_plugins.search.study import Study
 from lfe_plugins.search.verify import row_losses, share_removed
 from lfe_plugins.transformations import KEYED, NeighbourRate

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins.build import Builder, Feature, build_recipe, columns_of
+from lfe_plugins.pace import Pace
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.pairs import Recommender, learned_recommender
 from lfe_plugins.search.refit import Selection, select
 from lfe_plugins.search.screen import BUDGET, Screen

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from lfe_plugins.build import Builder, Feature, Source
+from lfe_plugins.build import Builder, Feature, Source, walk
+from lfe_plugins.pace import Pace
 from lfe_plugins.search import kernels
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
@@ -93,3 +95,9 @@ class Candidate:
     def transformation(self) -> type[Transformation]:
         """A bare column can only become a feature as a curve."""
         return self.feature.transformation if isinstance(self.feature, Feature) else Curve
+
+    @cached_property
+    def plainness(self) -> float:
+        """A longer formula must beat a shorter one by more than the chance placing of bins."""
+        columns = sum(not isinstance(part, Feature) for part in walk(self.feature))
+        return 0.95 ** math.log2(max(columns - 1, 1))

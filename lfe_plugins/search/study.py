@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins.options import allowed_transformations
+from lfe_plugins.pace import Pace
 from lfe_plugins.search.design import Design
 from lfe_plugins.search.guide import Guidance, Guide
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Scene
 from lfe_plugins.search.shortlist import shortlist

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.search.pace import Pace
+from lfe_plugins.pace import Pace
 from lfe_plugins.search.run import search
 from lfe_plugins.search.study import Request
 from lfe_plugins.table import Column, Table

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from lfe_plugins.pace import Pace
 from lfe_plugins.search import singles
 from lfe_plugins.search.greedy import explain, least_gain
 from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.pairs import FORMS, SKETCH, Pairs
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.study import Request, Study, main_classes

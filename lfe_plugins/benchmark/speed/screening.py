@@ -9,9 +9,9 @@ import numpy as np
 
 from lfe_plugins.benchmark.speed.measure import Row, Setup, check, median_seconds, versus
 from lfe_plugins.benchmark.tables import planted_table
+from lfe_plugins.pace import Pace
 from lfe_plugins.search import kernels
 from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.pace import Pace
 from lfe_plugins.search.pairs import FORMS, Pairs
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.splits import make_splits
