@@ -12,6 +12,9 @@ from samples import every_feature, feature, mixed_table, planted_table, recipe_o
 from lfe_plugins import LFETransformer, Recipe
 from lfe_plugins.cli import main
 from lfe_plugins.files import read_table, source
+from lfe_plugins.files.delimited import CsvOptions
+from lfe_plugins.files.opening import open_source
+from lfe_plugins.files.training import Roles, read_training_rows
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +50,7 @@ def test_fit_then_apply_equals_fit_transform(name, capsys):
     assert recipe.names
     assert Recipe.load("recipe.json") == recipe
     assert_array_equal(read_table(f"out-{name}")[recipe.names], expected[recipe.names])
-    assert all(output.formula in summary for output in recipe.outputs)
+    assert all(output.formula in " ".join(summary.split()) for output in recipe.outputs)
     assert str(transformer.verdict_) in summary
 
 
@@ -136,6 +139,8 @@ def test_levels_that_pandas_read_otherwise_still_match(folder):
         ("a,b\n", "fit t.csv -t b", "no rows"),
         ("a,b\n1,2\n", "fit t.csv -t b --ignore a", "no columns left"),
         ("a,b\nx,2\n", "fit t.csv -t b --time a", "dates or numbers"),
+        ("a,w,b\n1,1,2\n1,-1,3\n", "fit t.csv -t b --weight w", "line 3: 'w' is a weight"),
+        ("a,b\n1,2\n", "fit t.csv -t b --header-line 9", "empty from line 9 on"),
         ("a,b\n1,2\n", "fit t.csv -t b --model svm", "--model must be one of"),
         ("a,b\n1,2\n", "fit t.csv -t b --report absent/r.html", "Cannot write"),
     ],
@@ -170,3 +175,75 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"numba", "lightgbm", "torch", "pandas", "sklearn"}
     for name in ("fit", "apply", "recommend", "sql", "train", "benchmark"):
         assert f"\n    {name}" in result.stdout
+
+
+def test_with_time_named_the_files_order_does_not_matter():
+    X, y = planted_table()
+    at = np.arange(len(X))
+    table = X.assign(label=y, at=at, w=at % 3 + 1, who=at // 7)
+    save(table, "sorted.csv")
+    save(table.sample(frac=1, random_state=0), "shuffled.csv")
+    roles = Roles("label", group="who", time="at", weight="w")
+    first, second = (
+        read_training_rows(open_source(name, CsvOptions()), roles)
+        for name in ("sorted.csv", "shuffled.csv")
+    )
+    assert first.X.equals(second.X)
+    for field in ("y", "groups", "weights"):
+        assert_array_equal(getattr(first, field), getattr(second, field))
+    assert_array_equal(second.weights / second.weights[0], table["w"])
+    assert_array_equal(second.cv[-1][1], first.cv[-1][1])
+
+
+def test_padding_does_not_split_a_group(folder):
+    (folder / "t.csv").write_text("x,who,y\n1,ann,0\n2,ann ,1\n3,bob,0\n")
+    rows = read_training_rows(open_source("t.csv", CsvOptions()), Roles("y", group="who"))
+    assert rows.groups.tolist() == [0, 0, 1]
+
+
+def test_the_summary_wraps_long_formulas_and_names_stored_keys(capsys, monkeypatch):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(900, 20))).add_prefix("sensor reading ")
+    shop = random.integers(0, 90, 900)
+    y = X.sum(axis=1) + 4 * random.normal(size=90)[shop] > 0
+    save(X.assign(shop=[f"s{i}" for i in shop], y=y), "t.csv")
+    monkeypatch.setenv("COLUMNS", "80")
+    assert lfe("fit t.csv -t y -o r.json --transformations linear_score,target_rate") == 0
+    summary = capsys.readouterr().out
+    assert max(len(line) for line in summary.splitlines() if line.startswith(" ")) <= 80
+    assert "more terms" in summary
+    assert "lists values of 'shop'" in summary
+
+
+def test_sql_does_not_overwrite_its_recipe(ratio, capsys):
+    assert lfe("sql ratio.json --table t -o ratio.json") == 1
+    assert "would overwrite" in capsys.readouterr().err
+    assert Recipe.load("ratio.json").names == ["a/b"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [("-o out.xlsx", "Name a .csv"), ("-o out.csv --encoding cp1252", "which cp1252 lacks")],
+)
+def test_output_that_cannot_be_written(ratio, folder, capsys, options, cause):
+    recipe = folder / "ratio.json"
+    recipe.write_text(recipe.read_text().replace('"name":"a/b"', r'"name":"\u65e5"'))
+    (folder / "t.csv").write_text("a,b\n1,2\n")
+    assert lfe(f"apply ratio.json t.csv {options}") == 1
+    assert cause in capsys.readouterr().err
+    assert len(list(folder.iterdir())) == 2
+
+
+@pytest.mark.parametrize("form", ["DD/MM/YYYY", "%Q", "%d/%d"])
+def test_a_date_format_that_can_read_nothing_is_refused(form, capsys):
+    with pytest.raises(SystemExit):
+        lfe(f"fit t.csv -t y -o r.json --date-format {form}")
+    assert "such as %d/%m/%Y" in capsys.readouterr().err
+
+
+def test_a_no_break_space_in_a_level_still_matches(folder):
+    X = pd.DataFrame({"k": ["New York"] * 3 + ["Bonn"] * 2, "n": 1})
+    recipe_of(X, feature("count", 0)).save("recipe.json")
+    (folder / "new.csv").write_bytes("k,n\nNew\u00a0York,1\n".encode())
+    assert lfe("apply recipe.json new.csv -o out.csv") == 0
+    assert list(read_table("out.csv")["count(k)"]) == [3]

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
+from contextlib import suppress
 from dataclasses import fields
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +23,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoding", type=_encoding, default="utf-8", help="default: utf-8")
     add("--delimiter", type=_delimiter, metavar="CHARACTER", help=r"such as ';' or '\t'")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+    add("--date-format", type=_date_format, metavar="FORMAT", help="such as %%d/%%m/%%Y")
     add("--header-line", type=positive, metavar="N", help="the line that holds the column names")
 
 
@@ -54,6 +57,14 @@ def _encoding(text: str) -> str:
     except LookupError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a text encoding") from None
     return text
+
+
+def _date_format(text: str) -> str:
+    """A format that can read nothing would silently leave the dates as text."""
+    with suppress(ValueError, re.error):
+        if "%" in text and datetime.strptime(datetime.now(timezone.utc).strftime(text), text):
+            return text
+    raise argparse.ArgumentTypeError(f"{text!r} is not a strptime format, such as %d/%m/%Y")
 
 
 def _delimiter(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -18,10 +19,12 @@ from lfe_plugins.cli.arguments import (
 )
 
 if TYPE_CHECKING:
-    from lfe_plugins import LFETransformer, Recipe
+    from lfe_plugins import LFETransformer
     from lfe_plugins.files.training import TrainingRows
+    from lfe_plugins.report import Facts
 
 HELP = "Find features for a CSV or Parquet file, and save their recipe."
+FORMULA_LINES = 4  # In the summary. The recipe and the report hold all of a longer one.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +58,7 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
         "--transformations",
         type=_transformations,
         metavar="NAMES",
-        help="formulas (so the recipe holds no rows), or names with commas between; default: all",
+        help="formulas (all but neighbour rates), or names with commas between; default: all",
     )
     add("--max-features", type=_count_or_auto, default="auto", metavar="N", help="default: auto")
     add("--time-budget", type=float, metavar="SECONDS", help="for the search, after reading")
@@ -105,9 +108,10 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
 
 
 def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Iterator[str]:
+    from lfe_plugins.report.formulas import wrapped
     from lfe_plugins.table.frames import listed
 
-    recipe, used = lfe.recipe_, len(rows.y)
+    recipe, report, used = lfe.recipe_, lfe.report(), len(rows.y)
     sampled = f"a sample of {used:,} of " if used < rows.rows_in_file else ""
     yield (
         f"Fitted on {sampled}{rows.rows_in_file:,} rows, {len(recipe.columns):,} columns "
@@ -117,24 +121,27 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     if unused:
         yield f"Passed over as IDs or free text: {listed(unused)}."
     yield f"Features added: {len(recipe.outputs) or 'none'}"
+    width = shutil.get_terminal_size((100, 0)).columns
     for number, output in enumerate(recipe.outputs, start=1):
-        yield f"{number:4}. {output.formula}"
+        first, *rest = wrapped(output.formula, width - 8, FORMULA_LINES)
+        yield f"{number:4}. {first}"
+        yield from (f"{'':8}{line}" for line in rest)
     yield f"Verdict: {lfe.verdict_}"
-    for warning in lfe.report().warnings:
+    for warning in report.warnings:
         yield f"Warning: {warning}"
-    yield from _privacy(recipe)
+    yield from _privacy(report.facts)
     yield f"Wrote {args.output}{f' and {args.report}' if args.report else ''}."
 
 
-def _privacy(recipe: Recipe) -> Iterator[str]:
-    from lfe_plugins.transformations import NeighbourRate
+def _privacy(facts: Facts) -> Iterator[str]:
+    from lfe_plugins.table.frames import listed
 
-    fitted = [step.transformation for step in recipe.steps]
-    held = [len(each.point_labels) for each in fitted if isinstance(each, NeighbourRate)]
-    if held:
+    if facts.stored_keys:
+        yield f"For lookups, the recipe lists values of {listed(facts.stored_keys)}, however rare."
+    if facts.stored_rows:
         yield (
-            f"For neighbour rates, the recipe holds values and labels of {max(held):,} training "
-            "rows. Guard it as you do the data, or fit with --transformations formulas."
+            f"For neighbour rates, the recipe holds values and labels of {facts.stored_rows:,} "
+            "training rows. Guard it as you do the data, or fit with --transformations formulas."
         )
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
+from lfe_plugins.cli.arguments import refuse_overwriting
+
 HELP = "Write a recipe as one SQL query that adds its features to a table."
 
 
@@ -24,5 +26,6 @@ def run(args: argparse.Namespace) -> None:
     if args.output is None:
         sys.stdout.buffer.write(query)
         return
+    refuse_overwriting(args.output, args.recipe)
     with atomic_path(args.output) as temporary:
         temporary.write_bytes(query)

@@ -46,9 +46,8 @@ class CsvFile(Source):
         super().__init__(path)
         self.encoding = options.encoding
         with self._open() as file:
-            head = file.readlines(HEAD_CHARACTERS)[: HEAD_LINES + (options.header_line or 0)] or [
-                ""
-            ]
+            head = file.readlines(HEAD_CHARACTERS) or [""]
+        del head[HEAD_LINES + (options.header_line or 0) :]
         if "\0" in head[0]:
             raise self._not_text("it holds zero bytes")
         self.row_bytes = sum(map(len, head)) // len(head)
@@ -111,7 +110,8 @@ class CsvFile(Source):
     def _read_header(self) -> None:
         header = next(self._records(), None)
         if header is None:
-            raise InputError(f"{self.path} is empty: it has no header.")
+            where = f" from line {self._header_line} on" * (self._header_line > 1)
+            raise InputError(f"{self.path} is empty{where}: it has no header.")
         self._header_line, self._header_cells, text = header
         names = [cell.strip() for cell in self._header_cells]
         while not names[-1]:  # A delimiter at the end of each line starts no column.

@@ -20,9 +20,8 @@ NO_VALUE = MISSING_WORDS | {"?", "-", "--", ".", "—", "–", "#DIV/0!", "#VALU
 MOSTLY = 0.9
 CODE_DIGITS = 15  # Longer codes would not all have a float of their own.
 
-Stray = tuple[
-    int, str
-]  # The row of a column's first cell that does not fit, and what the rest are.
+# The row of a column's first cell that does not fit, and what the rest are.
+Stray = tuple[int, str]
 
 
 class Notation:
@@ -133,7 +132,7 @@ def _narrowed(text: pa.Array, numbers: pa.Array) -> pa.Array:
 
 
 def _levels(text: pa.Array, levels: Collection[str]) -> pa.Array:
-    """Cells as the levels that they spell, whatever their padding or form of accents."""
+    """Cells as the levels that they spell, whatever their spacing or form of accents."""
     known = set(levels)
     spellings = {**dict.fromkeys(MISSING_WORDS), **{_plain(level): level for level in levels}}
     encoded = text.dictionary_encode()
@@ -145,4 +144,4 @@ def _levels(text: pa.Array, levels: Collection[str]) -> pa.Array:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", " ".join(text.split()))

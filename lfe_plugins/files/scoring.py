@@ -27,6 +27,8 @@ from lfe_plugins.table.frames import arrow_table
 from lfe_plugins.table.gate import refuse_clashes
 
 STANDARD_OUTPUT = "-"
+# CSV text under one of these names would only fail later, in whatever opens it.
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".xz")
 # Plain numbers. Codes that are padded with zeros, or too long for the type, do not match.
 LOSSLESS = {
     pa.int64(): r"^(|0|-?[1-9]\d{0,17})$",
@@ -40,6 +42,8 @@ def apply_to_file(
     recipe: Recipe, source: Source, output: str, n_jobs: int | None = None, show: bool = False
 ) -> int:
     """Write all the file's columns and then the new ones. Return the number of rows."""
+    if Path(output).suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"Cannot write {output} in that format. Name a .csv or .parquet file.")
     refuse_clashes(source.names, recipe.names, str(source.path))
     columns, rows = _match_columns(recipe, source), 0
     verbatim = isinstance(source, CsvFile) and not names_parquet(output)
@@ -107,6 +111,11 @@ def _extend_csv(source: CsvFile, names: list[str], scored: Scored, stream: Any) 
                 pa.array(part.records, pa.string()), *cells, delimiter
             )
             text.write(newline.join([*lines.to_pylist(), ""]))
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"A new column's name holds {error.object[error.start]!r}, which {source.encoding} "
+            f"lacks. Save {source.path} in UTF-8, or write Parquet."
+        ) from error
     finally:
         text.detach()
 

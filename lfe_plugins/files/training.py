@@ -65,11 +65,16 @@ def read_training_rows(
     table = source.typed(part)
     if weight is not None:
         given = _filled(source, part, table, weight, "number")
+        _refuse(source, part, given < 0, f"{weight!r} is a weight, so it cannot be negative.")
         weights = row_weights(given, len(table)) * (1 if weights is None else weights)
-    groups = None if group is None else distinct(from_arrow(part.table[group])).codes
-    cv = None
     if time is not None:
-        cv = time_splits(_filled(source, part, table, time, _time_kind(table[time].type)), groups)
+        times = _filled(source, part, table, time, _time_kind(table[time].type))
+        # The search depends on the rows' order, so an unsorted file would give another recipe.
+        order = np.argsort(times, kind="stable")
+        part, table, times = part.take(order), table.take(order), times[order]
+        weights = None if weights is None else weights[order]
+    groups = None if group is None else distinct(from_arrow(source.labels(part, group))).codes
+    cv = None if time is None else time_splits(times, groups)
     y = np.asarray(from_arrow(table[target]))
     return TrainingRows(table.select(features), y, groups, weights, cv, total)
 
@@ -140,8 +145,9 @@ def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) 
 
 
 def _refuse_missing(source: Source, part: Part, name: str, missing: np.ndarray) -> None:
-    if missing.any():
-        raise InputError(
-            f"{source.where(part, int(missing.argmax()))}: {name!r} is missing. "
-            "Fill it in, or remove such rows."
-        )
+    _refuse(source, part, missing, f"{name!r} is missing. Fill it in, or remove such rows.")
+
+
+def _refuse(source: Source, part: Part, faulty: np.ndarray, problem: str) -> None:
+    if faulty.any():
+        raise InputError(f"{source.where(part, int(faulty.argmax()))}: {problem}")

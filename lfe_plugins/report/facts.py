@@ -12,6 +12,7 @@ from lfe_plugins.report.profile import Profile, profile
 from lfe_plugins.table import LARGEST, Column, Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Fingerprint, NeighbourRate
+from lfe_plugins.transformations.keyed import Lookup
 
 SAMPLE_ROWS = 1_000
 PLOTTED_FEATURES = 100
@@ -38,11 +39,13 @@ class Suspect:
 
     profile: Profile
     score: float  # From 0 for chance to 1 for perfect.
+    is_categorical: bool = False
 
     def __str__(self) -> str:
+        group = " If it names a customer or the like, make it the group." * self.is_categorical
         return (
             f"Column {self.profile.name!r} predicts the label almost perfectly on its own. If it "
-            "is derived from the label, or is not known when you predict, leave it out."
+            f"is derived from the label, or is not known when you predict, leave it out.{group}"
         )
 
 
@@ -59,6 +62,7 @@ class Facts:
     features: tuple[FeatureFacts, ...]
     strongest: tuple[Profile, ...]
     suspects: tuple[Suspect, ...]
+    stored_keys: tuple[str, ...] = ()  # Columns whose values the recipe's lookups list.
 
 
 def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> Facts:
@@ -106,9 +110,22 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
         features=tuple(features),
         strongest=strongest([i for i in ranked if scores[i] < SUSPICIOUS], STRONGEST_COLUMNS),
         suspects=tuple(
-            Suspect(column_profile(i), scores[i]) for i in ranked if scores[i] >= SUSPICIOUS
+            Suspect(column_profile(i), scores[i], table.columns[i].is_categorical)
+            for i in ranked
+            if scores[i] >= SUSPICIOUS
         ),
+        stored_keys=_stored_keys(recipe),
     )
+
+
+def _stored_keys(recipe: Recipe) -> tuple[str, ...]:
+    keys = {
+        slot
+        for step in recipe.steps
+        if isinstance(step.transformation, Lookup)
+        for slot in step.inputs[-step.transformation.cells.shape[1] :]
+    }
+    return tuple(column.name for i, column in enumerate(recipe.columns) if i in keys)
 
 
 def _origins(recipe: Recipe) -> list[tuple[tuple[str, ...], list[int]]]:

@@ -15,6 +15,7 @@ from lfe_plugins.files import atomic_path
 from lfe_plugins.options import one_of
 from lfe_plugins.report.charts import Comparison, Gauge
 from lfe_plugins.report.facts import Facts, FeatureFacts
+from lfe_plugins.report.formulas import terms
 from lfe_plugins.verdict import Findings, Verdict
 
 if TYPE_CHECKING:
@@ -36,14 +37,16 @@ class Report:
 
     def to_html(self) -> str:
         """One page that needs no other file, no network and no script."""
+        dropped = [pick for pick in self.findings.picks if pick.dropped]
+        used = {name for feature in self.facts.features for name in feature.transformations}
         return _template().render(
             facts=self.facts,
             verdict=self.verdict,
             gauge=Gauge.of(self.verdict),
             kept=sorted(self._kept(), key=lambda kept: -kept[1] if kept[1] > 0 else 0),
-            dropped=[pick for pick in self.findings.picks if pick.dropped],
+            dropped=dropped,
             screened=sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1]),
-            used={name for feature in self.facts.features for name in feature.transformations},
+            used=used | {pick.transformation for pick in dropped},
             compare=lambda profiles: Comparison.of(profiles, self.facts.shares),
         )
 
@@ -123,6 +126,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share, digits=0: f"{share:.{digits}%}".replace("-", "−")
+    environment.filters["terms"] = terms
     environment.filters["along"] = "{:.2f}%".format
     environment.filters["counted"] = lambda n, noun: f"{n:,} {noun}{'' if n == 1 else 's'}"
     return environment.get_template("page.html")

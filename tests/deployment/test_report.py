@@ -13,6 +13,7 @@ from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature, build_recipe
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.report.charts import Gauge
+from lfe_plugins.report.formulas import wrapped
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.verdict import Findings, Pick, Verdict
@@ -86,10 +87,11 @@ def test_a_rare_class_keeps_its_true_share_in_the_sample():
 
 def test_frame_lists_kept_then_dropped_features():
     dropped = Pick("a / c", "ratio", ("a", "c"), 0.0, "It added too little.")
-    features = [Feature(t.Product, (0, 1)), Feature(t.TargetRate, (Feature(t.Round, (2,)),), (), 1)]
+    rate = Feature(t.TargetRate, (Feature(t.Round, (2,)),), (), 1)
+    features = [Feature(t.Product, (0, 1)), Feature(t.LogOdds, (rate,))]
     report = report_of(*product_table(), features, dropped=[dropped])
     frame = report.to_frame()
-    assert frame["formula"].tolist() == ["a * b", "rate(True by round(c))", "a / c"]
+    assert frame["formula"].tolist() == ["a * b", "log_odds(rate(True by round(c)))", "a / c"]
     assert frame["columns"].tolist() == [("a", "b"), ("c",), ("a", "c")]
     assert frame["kept"].tolist() == [True, True, False]
     assert frame["contribution"].tolist() == pytest.approx([1 / 3, 2 / 3, 0])
@@ -119,6 +121,45 @@ def test_suspicious_columns(leak):
     assert report.to_frame("suspects")["column"].tolist() == ["leak"] * bool(leak)
     assert ("'leak' predicts" in "".join(report.warnings)) == bool(leak)
     assert ("Check for a leak" in report.to_html()) == bool(leak)
+    for text in (report.to_html(), "".join(report.warnings)):
+        assert ("make it the group" in text) == (leak == "codes")
+
+
+def test_formulas_break_only_between_terms():
+    formula = "score(yes: 0.4 * unit price - 1.2 * b + 3 * c + 4 * d)"
+    assert wrapped(formula, 80, 3) == [formula]
+    assert wrapped(formula, 20, 4) == [
+        "score(yes:", "0.4 * unit price", "- 1.2 * b + 3 * c", "+ 4 * d)"
+    ]  # fmt: skip
+    assert wrapped(formula, 20, 3)[2:] == ["... and 3 more terms"]
+
+
+def test_every_transformation_that_is_not_plain_is_explained():
+    plain = {"log", "sqrt", "square", "round", "tanh", "sigmoid", "day", "month", "days_between"}
+    plain |= {"sum", "difference", "product", "ratio", "scaled_sum", "scaled_difference"}
+    report = report_of(*product_table())
+
+    def entries(*picks):
+        return Report(report.facts, REJECTED, Findings(picks)).to_html().count("<dt>")
+
+    explained = {n for n in t.TRANSFORMATIONS if entries(Pick("x", n, (), 0.0, "no")) > entries()}
+    assert explained == set(t.TRANSFORMATIONS) - plain - {"fingerprint"}
+
+
+def test_the_page_names_the_columns_whose_values_the_recipe_lists():
+    X, y = product_table()
+    features = [Feature(t.GroupMean, (0, 1)), Feature(t.TRANSFORMATIONS["repeats"], (2,))]
+    page = report_of(X, y, features).to_html()
+    assert "list the values of <code>b</code>, <code>c</code>, however" in page
+    rounded = Feature(t.TargetRate, (Feature(t.Round, (0,)),), variant=1)
+    assert "list the values" not in report_of(X, y, [rounded]).to_html()
+
+
+def test_a_clear_gain_that_was_rejected_is_not_called_chance():
+    for low, chance in ((0.05, False), (-0.05, True)):
+        verdict = Verdict(False, "Nothing helped.", 500, 0.5, 0.45, 0.1, low, 0.2)
+        page = report_of(*product_table(), verdict=verdict).to_html()
+        assert ("could be chance" in page) == chance
 
 
 def test_no_single_row_is_shown():

@@ -1,0 +1,26 @@
+"""Laying out formulas, some of which have dozens of terms."""
+
+from __future__ import annotations
+
+import re
+
+_BETWEEN_TERMS = re.compile(r"(?<=[,:;]) | (?=[-+] )|(?<= by) ")
+
+
+def terms(formula: str) -> list[str]:
+    """The pieces between which a line may break. With spaces between them, they are the formula."""
+    return _BETWEEN_TERMS.split(formula)
+
+
+def wrapped(formula: str, width: int, most_lines: int) -> list[str]:
+    """Lines that break only between terms. If some terms find no room, the last line says so."""
+    lines: list[list[str]] = []
+    for term in terms(formula):
+        if lines and len(" ".join([*lines[-1], term])) <= width:
+            lines[-1].append(term)
+        else:
+            lines.append([term])
+    if len(lines) > most_lines:
+        left_out = sum(map(len, lines[most_lines - 1 :]))
+        lines[most_lines - 1 :] = [[f"... and {left_out} more terms"]]
+    return [" ".join(line) for line in lines]
