@@ -8,8 +8,8 @@ import pandas as pd
 
 if find_spec("featuretools") is None or int(pd.__version__.split(".")[0]) >= 3:
     raise ImportError(
-        "This adapter needs Featuretools, which needs pandas before 3: "
-        "pip install 'lfe-plugins[featuretools]'."
+        "This adapter needs Featuretools, which needs pandas before 3. "
+        'In a clone of lfe-plugins, run: pip install ".[featuretools]".'
     )
 
 from lfe_plugins.adapters.featuretools.dfs import pruned_dfs

@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any
 
 import featuretools as ft
+import numpy as np
 import pandas as pd
 
 from lfe_plugins.adapters.featuretools.request import Request, named_arguments
@@ -54,11 +55,17 @@ def _copies(dataframes: Mapping[str, tuple[Any, ...]]) -> dict[str, tuple[Any, .
 
 
 def _by_id(values: Any, table: pd.DataFrame, request: Request) -> Any:
-    """Follow the entity set's reindexing, if `values` is indexed like the caller's table."""
+    """Follow the entity set's reindexing, if `values` is indexed like the caller's table.
+
+    Small integers can be both the table's index and its ids, so the index's name counts too.
+    """
     index = request.table.ww.index
     if not isinstance(values, pd.Series) or values.index.name == index:
         return values
     ids = table[index].to_numpy() if index in table else pd.RangeIndex(len(table))
+    named_otherwise = values.index.name not in (None, table.index.name)
+    if (named_otherwise and values.index.isin(ids).all()) or np.array_equal(values.index, ids):
+        return values
     if values.index.equals(table.index):
         return values.set_axis(ids)
     if table.index.is_unique and values.index.isin(table.index).all():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 
 import featuretools as ft
+import numpy as np
 import pandas as pd
 
 from lfe_plugins.adapters.featuretools.examples import Examples
@@ -23,6 +24,10 @@ def label_columns(examples: Examples, name: Hashable) -> set[Place]:
     pairs = pd.DataFrame({"id": ids, "label": examples.target.labels})
     for table, labelled in _related_rows(request.entityset, request.target_name, pairs, set()):
         found.update((table.ww.name, column) for column in _copies(table, labelled))
+    if request.has_row_cutoffs and request["include_cutoff_time"]:
+        for table, labelled in _rows_at_cutoffs(examples):
+            delayed = set().union(*table.ww.metadata.get("secondary_time_index", {}).values())
+            found.update((table.ww.name, c) for c in _copies(table, labelled) if c not in delayed)
     return found
 
 
@@ -46,8 +51,7 @@ def _related_rows(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each table that joins to this one, with (id, label) pairs for the rows so reached."""
     seen.add(name)
-    pairs = pairs.drop_duplicates()
-    pairs = pairs.groupby("label").head(CHECKED_ROWS // max(pairs["label"].nunique(), 1))
+    pairs = _checked(pairs.drop_duplicates())
     yield entityset[name], pairs
     for link in entityset.relationships:
         child, key = _foreign_key(link)
@@ -63,12 +67,39 @@ def _related_rows(
         yield from _related_rows(entityset, other, reached, seen)
 
 
+def _rows_at_cutoffs(examples: Examples) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each child table, with (id, label) pairs for its rows dated at their instance's cutoff.
+
+    A label that changes over time is stored there, and matches no other row of its instance.
+    """
+    entityset, keys = examples.request.entityset, examples.keys
+    cutoffs = pd.MultiIndex.from_arrays([keys["instance_id"], keys["time"]])
+    labels = pd.Series(examples.target.labels, cutoffs)[~cutoffs.duplicated()]
+    for link in entityset.get_backward_relationships(examples.request.target_name):
+        name, key = _foreign_key(link)
+        child = entityset[name]
+        if child.ww.time_index is not None:
+            dated = pd.MultiIndex.from_arrays([child[key], child[child.ww.time_index]])
+            positions = labels.index.get_indexer(dated)
+            pairs = pd.DataFrame({"id": child.index, "label": labels.to_numpy()[positions]})
+            yield child, _checked(pairs[positions >= 0])
+
+
+def _checked(pairs: pd.DataFrame) -> pd.DataFrame:
+    return pairs.groupby("label").head(CHECKED_ROWS // max(pairs["label"].nunique(), 1))
+
+
 def _copies(table: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[str]:
-    """The columns whose values match the classes one to one."""
-    labels, classes = pd.factorize(pairs["label"])
-    if len(pairs) < LEAST_ROWS or len(classes) < 2:
-        return
+    """The columns whose values match the classes one to one. A gap is a class, or is unknown."""
+    labels = pairs["label"].to_numpy()
     for column, cells in table.take(table.index.get_indexer(pairs["id"])).items():
-        # Both are numbered in order of appearance, so a recoding gets the very same numbers.
-        if (pd.factorize(cells, use_na_sentinel=False)[0] == labels).all():
+        codes = pd.factorize(cells)[0]
+        known = codes >= 0
+        if _match(codes, labels) or (not known.all() and _match(codes[known], labels[known])):
             yield str(column)
+
+
+def _match(codes: np.ndarray, labels: np.ndarray) -> bool:
+    # Both are numbered in order of appearance, so a recoding gets the very same numbers.
+    codes, labels = pd.factorize(codes)[0], pd.factorize(labels)[0]
+    return len(labels) >= LEAST_ROWS and bool(labels.any()) and np.array_equal(codes, labels)

@@ -32,7 +32,7 @@ class LFEPrimitiveSelector(BaseEstimator):
 
     Parameters
     ----------
-    model, strategy, weights, random_state
+    model, strategy, weights, random_state, threshold
         As for `LFETransformer`.
     transformations : None or list of names
         What the recommender may propose. None follows `trans_primitives` or, if those are not
@@ -68,6 +68,7 @@ class LFEPrimitiveSelector(BaseEstimator):
         cv: Any = None,
         weights: Any = None,
         random_state: Any = 0,
+        threshold: float | None = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -77,6 +78,7 @@ class LFEPrimitiveSelector(BaseEstimator):
         self.cv = cv
         self.weights = weights
         self.random_state = random_state
+        self.threshold = threshold
 
     def fit(
         self,
@@ -193,6 +195,7 @@ class LFEPrimitiveSelector(BaseEstimator):
             cv=self.cv,
             weights=self.weights,
             random_state=self.random_state,
+            threshold=self.threshold,
         ).fit(rows, examples.target.labels, groups=examples.groups)
         self.verdict_ = lfe.verdict_
         parts = [part for f in at_hand for part in (f, *f.get_dependencies(deep=True))]

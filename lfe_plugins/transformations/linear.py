@@ -27,6 +27,7 @@ class WeightedSum(Transformation):
     takes = ("number",)
     variadic = True
     symmetric = True
+    reads_label = True
 
     lows: Floats
     centres: Floats
@@ -77,7 +78,6 @@ class LinearScore(WeightedSum):
     """The weighted sum that a logistic regression fits for a class."""
 
     name = "linear_score"
-    reads_label = True
 
     labels: Ints
 

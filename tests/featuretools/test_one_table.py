@@ -11,7 +11,7 @@ pytest.importorskip("featuretools.synthesis")
 import featuretools as ft
 from woodwork.column_schema import ColumnSchema
 
-from lfe_plugins import LFEError
+from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins.adapters.featuretools import LFEPrimitive, LFEPrimitiveSelector, pruned_dfs
 from lfe_plugins.adapters.featuretools.leaks import columns_read
 
@@ -110,6 +110,19 @@ def test_paper_strategy(loans, entityset_of, assert_replays):
     assert_replays(matrix, features, entityset)
 
 
+def test_the_papers_threshold_is_passed_on(loans, entityset_of):
+    assert list(run(entityset_of(loans[0]), loans[1], strategy="paper", threshold=1)[0]) == OWN
+
+
+def test_no_weights_are_taken_from_the_label(entityset_of):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1_500, 4)), columns=list("abcd"))
+    y = table @ [1, -2, 3, 1.5] > 0
+    assert LFETransformer(transformations=["weighted_sum"]).fit(table, y).recipe_.names
+    features = run(entityset_of(table.assign(id=table.index)), y, features_only=True)
+    parts = [part for f in features for part in (f, *f.get_dependencies(deep=True))]
+    assert "lfe_weighted_sum" not in {part.primitive.name for part in parts}
+
+
 def test_unknown_primitives_are_judged_on_a_sample(loans, entityset_of):
     rows_seen = {}
 
@@ -181,6 +194,23 @@ def test_the_label_and_its_copies_are_left_out(by_name, loans, entityset_of):
     assert best_auc(matrix, loans[1]) > 0.95
 
 
+def test_copies_of_the_label_with_gaps_are_left_out(loans, entityset_of):
+    risky = loans[1].reset_index(drop=True)
+    table = loans[0].assign(
+        outcome=risky.astype(float).mask(risky.index % 50 == 0), flagged=np.where(risky, 1, np.nan)
+    )
+    selector = LFEPrimitiveSelector(max_features=0).fit(entityset_of(table), "loans", loans[1])
+    assert selector.label_columns_ == [("loans", "flagged"), ("loans", "outcome")]
+
+
+@pytest.mark.parametrize(("name", "rows"), [("loan", slice(5, None)), (None, slice(None))])
+def test_ids_are_not_mistaken_for_the_frames_index(name, rows, loans):
+    table = loans[0].assign(id=loans[0]["id"] - 5_000)  # The frame's index, in another order.
+    y = loans[1].set_axis(pd.Index(table["id"].to_numpy(), name=name))
+    matrix, _ = pruned_dfs({"loans": (table, "id")}, target_dataframe_name="loans", y=y.iloc[rows])
+    assert best_auc(matrix, y) > 0.95
+
+
 def test_dataframes_are_not_changed_and_y_may_follow_their_index(loans, pruned):
     table = loans[0].copy()
     y = loans[1].reset_index(drop=True)
@@ -218,6 +248,7 @@ def test_twenty_rows_work(loans, entityset_of):
         (lambda y: {"trans_primitives": ["nonsense"]}, "Unknown transform primitive"),
         (lambda y: {"agg_primitives": ["nonsense"]}, "Unknown aggregation primitive"),
         (lambda y: {"transformations": ["target_rate"]}, "read the label"),
+        (lambda y: {"transformations": ["weighted_sum"]}, "read the label"),
         (lambda y: {"model": "svm"}, "model must be one of"),
         (lambda y: {"sample_rows": 0}, "sample_rows"),
         (lambda y: {"cv": [([0], [1])]}, "Index pairs"),

@@ -41,12 +41,11 @@ CASES = {
     "product": (["x", "n"], [-8, 0, 2, NAN, 12.5, NAN]),
     "ratio": (["n", "x"], [-0.5, NAN, 2, NAN, 2, NAN]),
     "band": (["x"], [0, 0, 0, 0, 1, NAN]),
-    "weighted_sum": (["x", "n"], [-10, 0, 0, 0, 0, 1]),
     "group_mean": (["x", "shop"], [-0.475, 0.05, -0.475, -0.475, 1.3, 0.05]),
     "count": (["shop", "n"], [2, 1, 2, 1, 1, 1]),
     "days_between": (["start", "end"], [3.5, 2.5, 1.5, 0.5, -0.5, -1.5]),
 }
-SETTINGS = {"band": {"bands": 2}, "weighted_sum": {"weights": [2, -1]}}
+SETTINGS = {"band": {"bands": 2}}
 
 
 def feature_of(name, entityset, columns):
@@ -106,6 +105,7 @@ def test_loads_in_a_new_process(entityset_of, tmp_path):
     ("make", "message"),
     [
         (lambda: LFEPrimitive("target_rate"), "must be one of"),
+        (lambda: LFEPrimitive.fit("weighted_sum", TABLE["x"], weights=[1]), "must be one of"),
         (lambda: LFEPrimitive("zscore"), r"LFEPrimitive.fit\('zscore'"),
         (lambda: LFEPrimitive("zscore", {"centre": 0.0, "scale": 0.0}), "scale must be above 0"),
         (lambda: LFEPrimitive.fit("ratio", TABLE["x"]), "takes 2 columns"),
