@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import narwhals as nw
@@ -104,10 +106,10 @@ class LFELGBMClassifier(LGBMClassifier):
             lfe = self._search(columns.read(X), y, sample_weight, groups, categorical_feature)
         else:
             columns, lfe = _continued(init_model)
-        self._columns, self.lfe_ = columns, lfe
-        train = self.add_features(X)
-        widened = [(train if X_v is X else self.add_features(X_v), y_v) for X_v, y_v in validation]
-        with warnings.catch_warnings():
+        with _undone_on_failure(self), warnings.catch_warnings():
+            self._columns, self.lfe_ = columns, lfe
+            train = self.add_features(X)
+            widened = [(train if V is X else self.add_features(V), y_v) for V, y_v in validation]
             # LightGBM 4.7 deprecates eval_set, but encodes the labels of nothing else.
             warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
             super().fit(
@@ -193,7 +195,9 @@ class LFELGBMClassifier(LGBMClassifier):
         free = self._unrestricted_columns(frame)
         if not free:
             free, settings["max_features"] = list(frame), 0
-        declared = set() if isinstance(categorical, str) else set(categorical)
+        declared = (
+            set() if categorical is None or isinstance(categorical, str) else set(categorical)
+        )
         categories = {name: "category" for i, name in enumerate(frame) if declared & {i, name}}
         lfe = LFETransformer(random_state=seed or 0, n_jobs=self.n_jobs or None, **settings)
         return lfe.fit(frame.astype(categories)[free], y, groups, sample_weight)
@@ -242,17 +246,35 @@ class _Columns:
         # A recipe of no features only checks the columns and puts them in order.
         self.arranger = Recipe(table.columns, table.named, (), (), ())
         own = [column.name for column in table.columns]
-        self.names = own if isinstance(feature_name, str) else list(map(str, feature_name))
+        given = feature_name is not None and not isinstance(feature_name, str)
+        self.names = list(map(str, feature_name)) if given else own
         if len(self.names) != len(own):
             raise InputError(f"feature_name has {len(self.names)} names for {len(own)} columns.")
+        self.categories = list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
 
     def read(self, X: Any) -> pd.DataFrame:
         if isinstance(X, pd.DataFrame) and X.columns.tolist() == self.names:
             return X
         arranged = self.arranger.transform(X)
         if isinstance(arranged, np.ndarray):
+            if self.categories:
+                raise InputError(
+                    f"An array cannot hold the categories of {self.categories[0]!r}. "
+                    "Pass a data frame in which that column has the dtype category."
+                )
             return pd.DataFrame(arranged.astype(float, copy=False), columns=self.names)
         return nw.from_native(arranged).to_pandas().set_axis(self.names, axis=1)
+
+
+@contextmanager
+def _undone_on_failure(model: LFELGBMClassifier) -> Iterator[None]:
+    """Or a fit that fails or is interrupted would leave the old trees reading new features."""
+    before = dict(vars(model))
+    try:
+        yield
+    except BaseException:
+        model.__dict__ = before
+        raise
 
 
 def _continued(init_model: Any) -> tuple[_Columns, LFETransformer]:

@@ -173,6 +173,28 @@ def test_continued_training_reuses_the_features(fitted):
     np.testing.assert_allclose(more.predict_proba(X, num_iteration=20), fitted.predict_proba(X))
 
 
+def test_an_interrupted_fit_leaves_the_earlier_model_whole(fitted):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    model = pickle.loads(pickle.dumps(fitted))
+    swapped = X.assign(debt=X["age"], age=X["debt"])
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(swapped, y, callbacks=[interrupt])
+    np.testing.assert_array_equal(model.predict_proba(X_test), fitted.predict_proba(X_test))
+
+
+def test_none_declares_no_names_and_no_categories():
+    model = LFELGBMClassifier(**QUICK)
+    model.fit(X[NUMBERS], y, feature_name=None, categorical_feature=None)
+    assert model.score(X_test[NUMBERS], y_test) > 0.97
+
+
+def test_an_array_cannot_stand_for_categories(fitted):
+    with pytest.raises(LFEError, match="categories of 'region'"):
+        fitted.predict(X_test.assign(region=X_test["region"].cat.codes).to_numpy())
+
+
 def test_pickle_and_clone(fitted):
     restored = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_array_equal(restored.predict_proba(X_test), fitted.predict_proba(X_test))
