@@ -12,7 +12,7 @@ from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.search.operands import codes_of
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
-from lfe_plugins.transformations.base import quantiles, rounded
+from lfe_plugins.transformations.base import flushed, quantiles, rounded
 
 MAX_KNOTS = 10
 ROWS_PER_KNOT = 30  # Of the rarer side, which keeps a curve too small to memorise a row.
@@ -61,7 +61,7 @@ def fit_curves(
 
 def _knots(values: np.ndarray, hits: np.ndarray, count: int) -> np.ndarray:
     """Quantiles of both sides alike, so that a rare class's range gets its share of knots."""
-    grid = np.linspace(0, 1, 101)
+    values, grid = flushed(values), np.linspace(0, 1, 101)
     both = np.concatenate([quantiles(values[side], grid) for side in (hits, ~hits) if side.any()])
     shares = (1 - np.cos(np.linspace(0.2, np.pi - 0.2, count))) / 4 + np.linspace(0, 0.5, count)
     knots = np.unique(quantiles(both, shares))

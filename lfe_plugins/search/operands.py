@@ -41,7 +41,9 @@ class Operand:
 
 
 def column_operands(scene: Scene) -> list[Operand]:
-    by_column = scene.pace.map(partial(_operands, scene), scene.columns("number", "code", "category"))
+    by_column = scene.pace.map(
+        partial(_operands, scene), scene.columns("number", "code", "category")
+    )
     return [operand for operands in by_column for operand in operands]
 
 

@@ -15,8 +15,8 @@ from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
 from lfe_plugins.search.pairs import Recommender, learned_recommender
 from lfe_plugins.search.refit import Selection, select
-from lfe_plugins.search.screen import BUDGET, Screen
-from lfe_plugins.search.splits import Splits, make_splits
+from lfe_plugins.search.screen import BUDGET, Screen, searched_names
+from lfe_plugins.search.splits import Splits, make_splits, weighed_rows
 from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.search.verify import verify
 from lfe_plugins.table import Table
@@ -49,10 +49,12 @@ def search(
     """Ablations replace the `recommender`, or the `budget` of candidates that it chooses."""
     recommender = recommender or learned_recommender(request.model, request.weights)
     limit = AUTO_FEATURES[request.model] if request.max_features is None else request.max_features
+    rows, target, cv, groups = weighed_rows(target, cv, groups)
+    table = table if len(rows) == len(table) else table.take(rows)
     target = main_classes(target)
     splits = make_splits(target, cv, groups, _sample_size(table, pace), request.seed)
     nothing = build_recipe([], table, target, request.model)
-    obstacle = _obstacle(table, splits, limit)
+    obstacle = _obstacle(table, splits, request, limit)
     if obstacle:
         return Result(
             nothing, nothing, Verdict(False, f"Nothing was added: {obstacle}."), Findings()
@@ -93,9 +95,11 @@ def _sample_size(table: Table, pace: Pace) -> int:
     return int(np.clip(cells / np.clip(len(table.columns), 10, 200), 500, MAX_ROWS))
 
 
-def _obstacle(table: Table, splits: Splits, limit: int) -> str:
+def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str:
     if not limit:
         return "max_features is 0"
+    if not request.allowed & searched_names(request.model):
+        return "the verified strategy tries none of the given transformations by itself"
     if not table.positions("number", "code", "category", "datetime"):
         return "every column is an ID, free text or empty"
     if not splits.are_enough():

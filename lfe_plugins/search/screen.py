@@ -143,6 +143,14 @@ class Screen:
         return distinct
 
 
+def searched_names(model: str) -> frozenset[str]:
+    """The transformations that can be a pick. The others only go inside or around one."""
+    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds, t.Fingerprint)
+    if model != "linear":
+        helpers += (t.Curve,)
+    return frozenset(t.TRANSFORMATIONS) - {each.name for each in helpers}
+
+
 def _share(limit: int, share: float) -> int:
     """Of the places; a small limit is not divided up."""
     return min(limit, max(round(limit * share), 5))

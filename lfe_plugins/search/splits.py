@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ FOLDS = 3
 TWO_FOLDS_FROM = 12_000  # Rows: half of these still make a good guide.
 MAX_FOLDS = 4
 LEAST_ROWS = 40
+LEAST_WEIGHT = 1e-12  # Of the mean. Models work in float32, where a fold of less could weigh 0.
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -44,14 +46,31 @@ class Splits:
         return bool(self.folds) and np.ptp(self.search.target.labels) > 0
 
 
+def weighed_rows(target: Target, cv: Any, groups: Any) -> tuple[np.ndarray, Target, Any, Any]:
+    """The rows that have weight, with their target, `cv` and `groups`, as if they were all."""
+    rows = np.flatnonzero(target.weights)
+    weighed = target
+    if len(rows) < len(target):
+        if cv is not None and not isinstance(cv, (int, np.integer)):
+            has_weight = target.weights > 0
+            renumbered = np.cumsum(has_weight) - 1
+            pairs = _pairs(cv, target, *_units(groups, len(target)))
+            cv = [tuple(renumbered[part[has_weight[part]]] for part in pair) for pair in pairs]
+            cv = [pair for pair in cv if all(map(len, pair))]
+            if not cv:
+                raise InputError("Every split in cv has a part whose sample_weight is all zero.")
+        if groups is not None:
+            groups = per_row(groups, len(target), "groups")[rows]
+        weights = target.weights[rows]
+        weighed = Target(target.labels[rows], target.classes, weights / weights.mean())
+    return rows, replace(weighed, weights=np.maximum(weighed.weights, LEAST_WEIGHT)), cv, groups
+
+
 def make_splits(
     target: Target, cv: Any, groups: Any, max_rows: int, seed: int, hold_out: bool = True
 ) -> Splits:
     """Without `cv`, contiguous blocks of each class, so time order cannot reward memorising."""
-    units = np.arange(len(target))
-    if groups is not None:
-        groups = per_row(groups, len(target), "groups")
-        units = pd.factorize(groups, use_na_sentinel=False)[0]
+    groups, units = _units(groups, len(target))
     pairs = [] if cv is None else _pairs(cv, target, groups, units)
     if not hold_out:
         searched, held = np.ones(len(target), bool), np.zeros(len(target), bool)
@@ -70,6 +89,14 @@ def make_splits(
         folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
     folds = [(train, test) for train, test in folds if len(train) and len(test)]
     return Splits(search, held_out, units[held_out.positions], blocks, folds)
+
+
+def _units(groups: Any, size: int) -> tuple[Any, np.ndarray]:
+    """The groups, checked, and a number for each row that only its group shares."""
+    if groups is None:
+        return None, np.arange(size)
+    groups = per_row(groups, size, "groups")
+    return groups, pd.factorize(groups, use_na_sentinel=False)[0]
 
 
 def _progress(labels: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -95,7 +122,9 @@ def _pairs(cv: Any, target: Target, groups: Any, units: np.ndarray) -> list[Pair
     try:
         splitter = check_cv(cv, target.labels, classifier=True)
         splits = splitter.split(rows[:, None], target.labels, groups)
-        pairs = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")  # No fold needs it.
+            pairs = [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in splits]
     except (TypeError, ValueError, IndexError) as error:
         raise InputError(f"cv cannot split these {len(rows):,} rows: {error}") from error
     if not pairs:
@@ -133,6 +162,7 @@ def _inner_pairs(pairs: list[Pair], rows: np.ndarray, size: int) -> tuple[np.nda
     """The user's splits, kept to the search rows and merged down to a few."""
     searched = _mask(rows, size)
     pairs = [pair for pair in pairs if searched[pair[0]].any() and searched[pair[1]].any()]
+    pairs = _first_round(pairs, size)
     blocks, folds = np.zeros(size, int), []
     for i, (_, test) in enumerate(pairs):
         blocks[test] = 1 + i * min(BLOCKS, len(pairs)) // len(pairs)
@@ -140,6 +170,16 @@ def _inner_pairs(pairs: list[Pair], rows: np.ndarray, size: int) -> tuple[np.nda
         train, test = _merged([pairs[i] for i in some], size)
         folds.append((np.flatnonzero(train[rows]), np.flatnonzero(test[rows])))
     return blocks[rows], folds
+
+
+def _first_round(pairs: list[Pair], size: int) -> list[Pair]:
+    """Those before any row is tested again: repeated splits, merged, leave nothing to train on."""
+    tested = np.zeros(size, bool)
+    for count, (_, test) in enumerate(pairs):
+        if tested[test].any():
+            return pairs[: max(count, MAX_FOLDS)]
+        tested[test] = True
+    return pairs
 
 
 def _sample(target: Target, mask: np.ndarray, size: int, seed: int) -> Rows:

@@ -55,6 +55,10 @@ def share_removed(
     left = weights @ new / total
     deviations = np.bincount(clusters, weights * (new - left * old))
     variance = deviations @ deviations * len(deviations) / max(len(deviations) - 1, 1)
+    # A cluster with most of the weight sets the estimate, so it hardly deviates from it. The
+    # error is then at least the change that leaving that cluster out would make.
+    others = np.maximum(1 - np.bincount(clusters, weights) / weights.sum(), 1e-15)
+    variance = max(variance, np.max(np.abs(deviations) * others.mean() / others) ** 2)
     return float(1 - left), float(np.sqrt(variance) / total)
 
 

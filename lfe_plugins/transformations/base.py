@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Floats = np.ndarray
 Ints = np.ndarray
 
+TINY = 1e-200
+
 
 @dataclass(frozen=True, eq=False)
 class Transformation:
@@ -77,6 +79,11 @@ def quantiles(values: np.ndarray, shares: Any) -> np.ndarray:
     """Observed values at these shares of the order; of a regular sample, if there are many."""
     ordered = np.sort(present(values[:: 1 + len(values) // 50_000]))
     return ordered[np.rint(np.asarray(shares) * (len(ordered) - 1)).astype(int)]
+
+
+def flushed(values: np.ndarray) -> np.ndarray:
+    """With 0 for values so small that dividing by the gap between two of them could overflow."""
+    return np.where((np.abs(values) < TINY) & (values != 0), 0.0, values)
 
 
 def spread(values: np.ndarray) -> float:

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Floats, Ints, Transformation, present, quantiles
+from lfe_plugins.transformations.base import (
+    Floats,
+    Ints,
+    Transformation,
+    flushed,
+    present,
+    quantiles,
+)
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -63,7 +70,7 @@ class Fingerprint(Transformation):
 
 def _grid(values: np.ndarray, bins: float) -> tuple[float, float]:
     """An origin and a step whose edges avoid the observed values, so rounding moves no row."""
-    levels = np.unique(present(values[:: 1 + len(values) // GRID_ROWS]))
+    levels = np.unique(flushed(present(values[:: 1 + len(values) // GRID_ROWS])))
     low, high = quantiles(levels, [0.05, 0.95])
     step = float(high - low) / bins or 1.0
     gap = float(np.median(np.diff(levels))) if len(levels) > 1 else 1.0

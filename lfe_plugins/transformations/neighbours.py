@@ -14,6 +14,7 @@ from lfe_plugins.transformations.base import (
     Floats,
     Ints,
     Transformation,
+    flushed,
     present,
     quantiles,
     rounded,
@@ -179,6 +180,7 @@ def axis(column: np.ndarray, reach: float, categorical: bool) -> tuple[Floats, F
     """A column's knots, places, absent and mismatch, such that no distance exceeds `reach`."""
     if categorical:
         return np.unique(present(column)), np.zeros(0), -2, max(int(reach), 1)
+    column = flushed(column)
     knots, first, counts = np.unique(
         quantiles(column, SHARES), return_index=True, return_counts=True
     )
