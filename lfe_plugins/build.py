@@ -14,7 +14,7 @@ from lfe_plugins.recipe import Output, Recipe, Step
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Fingerprint, Transformation
-from lfe_plugins.transformations.base import quantiles
+from lfe_plugins.transformations.base import quantiles, unbracketed
 
 FINGERPRINT_COLUMNS = 16
 MANY_LEVELS = 30
@@ -115,9 +115,7 @@ class Builder:
 
     def formula(self, source: Source) -> str:
         self.add([source])
-        text = self._slot_formula(self._slots[source])
-        bracketed = isinstance(source, Feature) and text.startswith("(")
-        return text[1:-1] if bracketed else text
+        return unbracketed(self._slot_formula(self._slots[source]))
 
     def recipe(self, features: Sequence[Feature], model: str) -> Recipe:
         """The recipe of all that was added, with these features as its outputs."""

@@ -107,6 +107,7 @@ def test_a_rows_label_never_reaches_it_or_its_duplicate(rate, seed):
 def test_rounding_to_float32_moves_no_row_to_another_fold():
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(2_000, 6))).assign(key=random.integers(0, 50, 2_000))
+    X[0], X[1] = 1.7e9 + random.integers(0, 5_000, 2_000), 48.85 + X[1] / 1e3
     rate, y = feature("target_rate", 6, variant=1), random.integers(0, 2, 2_000)
     assert (values(X, rate, y=y) == values(X, rate, y=y, rows=X.astype(np.float32))).all()
 

@@ -76,5 +76,5 @@ def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
         if gain > (LOOKUP_MARGIN if is_lookup else FORMULA_MARGIN) * error:
             kept, best = kept + family, guidance
         else:
-            dropped.update(dict.fromkeys(family, "With its family, the model did no better."))
+            dropped.update(dict.fromkeys(family, "The model did no better when these were added."))
     return Selection(kept, best, dropped)

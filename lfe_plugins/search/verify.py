@@ -27,16 +27,21 @@ def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.n
     blind = row_losses(np.tile(target.shares(), (len(target), 1)), target)
     gain, error = share_removed(old, new, target.weights, clusters)
     signal, signal_error = share_removed(blind, new, target.weights, clusters)
-    helped = gain > KEEP * error and signal > SIGNAL * signal_error
-    helped = helped and _ranking_change(before, after, target) > -KEEP
-    if not helped:
-        reason = "Nothing helped: the best features found did not hold up, so none was added."
+    objection = ""
+    if not gain > KEEP * error:
+        objection = "the best features found did not hold up"
+    elif not signal > SIGNAL * signal_error:
+        objection = "even with the best features, the model was not clearly better than guessing"
+    elif not _ranking_change(before, after, target) > -KEEP:
+        objection = "the best features lowered log loss but made the AUC worse"
+    if objection:
+        reason = f"Nothing helped: {objection}, so none was added."
     elif gain > INTERVAL * error:
         reason = "The features helped."
     else:
         reason = "The features probably helped, though the interval includes no gain."
     return Verdict(
-        bool(helped),
+        not objection,
         reason,
         rows=len(target),
         loss_before=float(np.average(old, weights=target.weights)),

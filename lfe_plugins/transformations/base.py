@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -67,6 +68,13 @@ class Transformation:
         """`width` named values that equal `evaluate`'s, with NULL for NaN."""
         values = self.sql(query, *inputs)
         return [query.in_range(v) for v in ([values] if isinstance(values, str) else values)]
+
+
+def unbracketed(formula: str) -> str:
+    """Without the brackets, if any, that enclose all of it."""
+    depths = accumulate((letter == "(") - (letter == ")") for letter in formula[:-1])
+    is_enclosed = formula.startswith("(") and formula.endswith(")") and all(depths)
+    return formula[1:-1] if is_enclosed else formula
 
 
 def present(values: np.ndarray) -> np.ndarray:

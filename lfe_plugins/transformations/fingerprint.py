@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 PRIME = 1_000_003
 MAX_STEPS = 2**20
+LEAST_SIZE = 2.0**-120  # Smaller values count as 0: PostgreSQL refuses to underflow.
 GRID_ROWS = 100_000
 
 
@@ -51,7 +52,10 @@ class Fingerprint(Transformation):
         return cls(origins, steps, np.array(multipliers))
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
-        bins = np.floor((np.array(inputs) - self.origins[:, None]) / self.steps[:, None])
+        # Read as float32, so that a training row stored that way keeps its fingerprint.
+        values = np.array(inputs, np.float32)
+        values[np.abs(values) < np.float32(LEAST_SIZE)] = 0
+        bins = np.floor((values - self.origins[:, None]) / self.steps[:, None])
         # Missing values share bin 0 with values far below the training range.
         bins = np.minimum(np.fmax(bins, 0), MAX_STEPS)
         return (self.multipliers @ bins.astype(np.int64) % PRIME).astype(float)
@@ -59,8 +63,12 @@ class Fingerprint(Transformation):
     def sql(self, query: Query, *inputs: str) -> str:
         terms = []
         for x, origin, step, multiplier in zip(inputs, self.origins, self.steps, self.multipliers):
+            number = query.number
+            # The least double that rounds up to LEAST_SIZE.
+            x = f"CASE WHEN ABS({x}) < {number(LEAST_SIZE * (1 - 2**-25))} THEN 0 ELSE {x} END"
+            x = query.let(f"CAST(CAST({x} AS REAL) AS DOUBLE PRECISION)")
             # Clipped before the division, which then cannot overflow or underflow.
-            gap, number = query.shifted(x, origin), query.number
+            gap = query.shifted(x, origin)
             terms.append(
                 f"{multiplier} * CASE WHEN {gap} >= {number(step * MAX_STEPS)} THEN {MAX_STEPS} "
                 f"WHEN {gap} >= {number(step)} THEN FLOOR({gap} / {number(step)}) ELSE 0 END"

@@ -67,7 +67,7 @@ class WeightedSum(Transformation):
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         terms = (
-            f" {'-' if weight < 0 else '+'} {f'{abs(weight):.3g} * ' * (abs(weight) != 1)}{name}"
+            f" {'-' if weight < 0 else '+'} {f'{abs(weight):g} * ' * (abs(weight) != 1)}{name}"
             for weight, name in zip(self.weights[output].tolist(), inputs)
         )
         return f"({''.join(terms).removeprefix(' + ').strip()})"

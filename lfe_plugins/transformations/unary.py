@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Floats, Transformation, present, quantiles
+from lfe_plugins.transformations.base import Floats, Transformation, present, quantiles, unbracketed
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -161,7 +161,7 @@ class Curve(Unary):
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         towards = f"; {classes[self.label]}" if len(classes) > 2 else ""
-        return f"{self.name}({inputs[0]}{towards})"
+        return f"{self.name}({unbracketed(inputs[0])}{towards})"
 
 
 class Isotonic(Curve):
