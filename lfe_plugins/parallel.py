@@ -119,7 +119,7 @@ def _backend(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("A scheduler needs Dask: pip install 'lfe-plugins[dask]'.") from error
+        raise InputError("A scheduler needs Dask: pip install '.[dask]' in the source.") from error
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

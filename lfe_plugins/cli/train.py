@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -57,14 +58,9 @@ def add_running_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lfe_plugins.recommender import weights_name
-
     _check(args)
-    sources = _sources(args)
+    path, sources = _output_path(args), _sources(args)
     weights, summary, levels = (_paper if args.strategy == "paper" else _verified)(args, sources)
-    path = args.output
-    if path.suffix != ".npz":
-        path /= weights_name(args.strategy, args.model)
     path.parent.mkdir(parents=True, exist_ok=True)
     weights.save(path, levels)
     facts = weights.provenance
@@ -124,6 +120,19 @@ def _check(args: argparse.Namespace) -> None:
         raise InputError(f"--theta is a rise in F1, from 0 to below 1, not {args.theta}.")
     if args.folds < 0 or args.folds == 1:
         raise InputError("--folds must be 2 or more, or 0 to skip validation.")
+
+
+def _output_path(args: argparse.Namespace) -> Path:
+    """Checked before the long work, and without creating anything."""
+    from lfe_plugins.recommender import weights_name
+
+    path = args.output
+    if path.suffix != ".npz" or path.is_dir():
+        path /= weights_name(args.strategy, args.model)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write in {folder}. Give -o an .npz file or a writable folder.")
+    return path
 
 
 def _sources(args: argparse.Namespace) -> list[Source]:

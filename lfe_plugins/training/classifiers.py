@@ -17,7 +17,7 @@ from lfe_plugins.recommender import Weights
 from lfe_plugins.training.corpus import Source
 from lfe_plugins.training.history import History, folds_by, label_all, succeeded
 from lfe_plugins.training.learners import learner_for
-from lfe_plugins.training.network import Network, new_mlp, torch
+from lfe_plugins.training.network import GENTLY, Network, new_mlp, torch
 from lfe_plugins.training.paper_labels import THETA, Limits, label_source
 
 HIDDEN = 400
@@ -26,6 +26,7 @@ BATCH, MIN_STEPS = 256, 100
 LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, DROPOUT = 0.05, 0.9, 1e-3, 0.5
 LEAST_SPREAD = 0.05  # Or a bin that is nearly always empty would be magnified without limit.
 THRESHOLDS = np.linspace(0, 0.99, 100)
+MIN_USEFUL = 200  # Samples with a useful transformation; with fewer, the best γ is noise.
 QUANTISATION_LEVELS = 15
 
 
@@ -103,6 +104,7 @@ def fit_weights(
         positives.update({name: float(column.mean()) for name, column in useful.items()})
         if scores:
             validation.update({name: measure(useful[name], scores[name]) for name in scores})
+        if scores and samples.useful.any(axis=1).sum() >= MIN_USEFUL:
             curves.append(_f1_by_threshold(samples.useful, np.column_stack(list(scores.values()))))
         jobs = {
             name: (samples.features, samples.inputs, column, networks.get(name), epochs, seed)
@@ -115,6 +117,7 @@ def fit_weights(
         **history.provenance(start),
         "theta": theta,
         "epochs": epochs,
+        "threshold_chosen": bool(curves),
         "samples": dict(zip(("unary", "binary"), (len(s.inputs) for s in gathered))),
         "positives": positives,
         "validation": validation,
@@ -126,9 +129,10 @@ def fit_weights(
 def describe(weights: Weights) -> str:
     facts = weights.provenance
     counts = " and ".join(f"{count:,} {arity}" for arity, count in facts["samples"].items())
-    lines = [f"{counts} samples; threshold {weights.threshold:g}."]
+    how = "chosen on unseen families" if facts.get("threshold_chosen", True) else "not tuned"
+    lines = [f"{counts} samples; threshold {weights.threshold:g} ({how})."]
     if not facts["validation"]:
-        return f"{lines[0]}\nNot validated: that takes two or more families of tables."
+        return f"{lines[0]}\nNot validated: that takes two or more folds and families."
     lines.append(f"{'On unseen families':<20}{'useful':>7}{'F1':>6}{'AUC':>6}")
     for name, found in facts["validation"].items():
         area = "-" if found["auc"] is None else f"{found['auc']:.2f}"
@@ -188,13 +192,14 @@ def fit_classifier(
     hidden = len(network.parameters[1])
     masks = (random.random((2 * BATCH, hidden)) >= DROPOUT) / (1 - DROPOUT)
     dropout = torch.from_numpy(masks.astype(np.float32))  # Each step takes a random window of it.
-    steps = max(epochs * len(useful) // BATCH, MIN_STEPS)
+    steps = max(epochs * len(useful) // BATCH, epochs if start else MIN_STEPS)
+    first_rate = LEARNING_RATE * (GENTLY if start else 1)
     for step in range(steps):
         drawn = np.concatenate([random.choice(c, BATCH // len(classes)) for c in classes])
         batch, at = torch.from_numpy(random.permutation(drawn)), random.integers(BATCH)
         logits = network.logits(standard.index_select(0, batch), dropout[at : at + BATCH])
         loss = torch.nn.functional.cross_entropy(logits, labels[batch])
-        network.descend(optimiser, loss, LEARNING_RATE * (1 - step / steps))
+        network.descend(optimiser, loss, first_rate * (1 - step / steps))
     return network.to_mlp()
 
 

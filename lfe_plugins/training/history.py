@@ -41,7 +41,7 @@ def label_all(
     results = runner.map(label, {source: (source, *arguments) for source in sources}, "Labelling")
     skipped = {s.name: r.message for s, r in results.items() if isinstance(r, Failure)}
     if len(skipped) == len(results):
-        why = "".join(f" {name}: {message}" for name, message in list(skipped.items())[:1])
+        why = "".join(f" {name}: {message}" for name, message in list(skipped.items())[:5])
         raise InputError(f"No table could be labelled.{why}")
     return {s: r for s, r in results.items() if s.name not in skipped}, skipped
 

@@ -10,9 +10,13 @@ from lfe_plugins.mlp import MLP
 try:
     import torch
 except ImportError as error:
-    raise LFEError("Training needs PyTorch: pip install 'lfe-plugins[train]'.") from error
+    raise LFEError("Training needs PyTorch: pip install '.[train]' in the source.") from error
 
-__all__ = ["Network", "new_mlp", "torch"]
+# The share of the learning rate for going on from trained weights, which a small history would
+# otherwise overwrite.
+GENTLY = 0.1
+
+__all__ = ["GENTLY", "Network", "new_mlp", "torch"]
 
 
 def new_mlp(

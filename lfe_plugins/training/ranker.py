@@ -15,7 +15,7 @@ from lfe_plugins.recommender import Weights
 from lfe_plugins.training import screen_labels
 from lfe_plugins.training.corpus import Source
 from lfe_plugins.training.history import History, folds_by, label_all, succeeded
-from lfe_plugins.training.network import Network, new_mlp, torch
+from lfe_plugins.training.network import GENTLY, Network, new_mlp, torch
 
 HIDDEN = 256
 EPOCHS = 20
@@ -81,7 +81,7 @@ def fit_weights(
 def describe(weights: Weights) -> str:
     found = weights.provenance["validation"]
     if not found:
-        return "Not validated: that takes two or more families of tables with 100 candidates."
+        return "Not validated: that takes two or more folds, and families with 100 candidates."
     return (
         f"On unseen families, the best {SHORTLIST:.0%} of candidates hold {found['found']:.0%} "
         f"of the top-ten gain (random candidates: {found['random']:.0%})."
@@ -105,6 +105,7 @@ def fit_ranker(
 ) -> MLP:
     """Minimise each ranking's cross-entropy between the scores' softmax and the shares of gain."""
     random = np.random.default_rng(seed)
+    first_rate = LEARNING_RATE * (GENTLY if start else 1)
     if start is None:
         sample = np.concatenate([r["inputs"][:: 1 + len(r["inputs"]) // 200] for r in rankings])
         start = new_mlp(sample, HIDDEN, rankings[0]["gains"].shape[1], random)
@@ -122,7 +123,7 @@ def fit_ranker(
             -shares @ network.logits(inputs).view(-1)[applicable].log_softmax(0)
             for inputs, applicable, shares in batch
         ]
-        rate = LEARNING_RATE * (1 - done / len(order))
+        rate = first_rate * (1 - done / len(order))
         network.descend(optimiser, torch.stack(losses).mean(), rate)
     return network.to_mlp()
 

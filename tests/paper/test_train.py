@@ -72,11 +72,12 @@ def test_any_classifier_and_theta(train, history_folder):
 
 
 def test_going_on_from_shipped_weights(train, history_folder):
-    assert train(history_folder, *PAPER, "--start", "shipped", "--folds", 0) == 0
+    assert train(history_folder, *PAPER, "--start", "shipped") == 0
     shipped, tuned = load_weights("paper", "linear"), load_weights("paper", "linear", "out")
     assert tuned.provenance["started_from"] == shipped.provenance
     old, new = shipped.networks[0], tuned.networks[0]
-    assert np.corrcoef(old.hidden_weights.ravel(), new.hidden_weights.ravel())[0, 1] > 0.5
+    assert np.corrcoef(old.hidden_weights.ravel(), new.hidden_weights.ravel())[0, 1] > 0.99
+    assert tuned.threshold == shipped.threshold
     assert not np.allclose(old.output_weights, new.output_weights)
 
 
@@ -96,6 +97,7 @@ def test_verified_weights_are_the_same_from_a_cluster(train, history_folder, das
         (["--target", "nope"], "no column 'nope'"),
         (["--theta", "0.1"], "needs --strategy paper"),
         (["--folds", "1"], "--folds"),
+        (["-o", __file__], "Cannot write in"),
         (["--start", "nowhere.npz"], "no weights at nowhere.npz"),
         ([*PAPER, "--classifier", "sklearn.svm.Nope"], "Cannot make the classifier"),
         ([*PAPER, "--classifier", "sklearn.preprocessing.Binarizer"], "scikit-learn classifier"),
