@@ -23,7 +23,7 @@ from lfe_plugins.training.corpus import Source
 
 SIDES = ("without", "with")
 # auto-sklearn's own tenth of the search is too short for one model when the search takes minutes.
-EVALUATION_SHARE = 0.25
+EVALUATION_SHARE = 1 / 3
 SPARE_SECONDS = 600  # For imports, compilation and predictions, before a search counts as hung.
 # Arrow's own allocator reserves a gigabyte of addresses, which auto-sklearn's memory limit counts.
 ENVIRONMENT = {**ONE_THREAD, "ARROW_DEFAULT_MEMORY_POOL": "system"}
