@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -40,10 +40,12 @@ COLUMNS = {
 Record = dict[str, Any]
 
 
-def compare_labels(sources: Sequence[Source], output: Path, n_jobs: int = 1) -> str:
+def compare_labels(
+    sources: Sequence[Source], time_ordered: Collection[str], output: Path, n_jobs: int = 1
+) -> str:
     """Write `labels.csv` in `output`, and return the results as Markdown."""
     weights = {s: {model: load_weights(s, model) for model in MODELS} for s in STRATEGIES}
-    jobs = {source.name: (source, weights) for source in sources}
+    jobs = {source.name: (source, source.name in time_ordered, weights) for source in sources}
     results = cached_map(_measure, jobs, cache=output / "labels", n_jobs=n_jobs, progress="Tables")
     failures = [f"{name}: {r.message}" for name, r in results.items() if isinstance(r, Failure)]
     records = [record for r in results.values() if not isinstance(r, Failure) for record in r]
@@ -74,8 +76,8 @@ class _Watched(MLP):
         return super().logits(inputs)
 
 
-def _measure(source: Source, weights: dict[str, dict[str, Weights]]) -> list[Record]:
-    split = split_table(*source.load())
+def _measure(source: Source, ordered: bool, weights: dict[str, dict[str, Weights]]) -> list[Record]:
+    split = split_table(*source.load(), time_ordered=ordered)
     judged: dict[str, Record] = {}
     records = [{"method": "raw", **_judge(split, split.X_train, split.X_test, judged)}]
     for strategy, by_model in weights.items():

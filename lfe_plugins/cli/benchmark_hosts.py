@@ -26,6 +26,7 @@ def add_commands(commands: Any) -> None:
 
     about = "compare, for LightGBM, the weights that each kind of model labelled"
     add = add_table_command(commands, "labels", about, _labels)
+    add("--time-ordered", nargs="+", default=[], metavar="NAME", help="train on their first rows")
     add("--jobs", type=int, default=1, help="tables at once; -1 for every core (default: 1)")
 
 
@@ -57,7 +58,7 @@ def _labels(args: argparse.Namespace) -> None:
     sources = _tables(args)
     from lfe_plugins.benchmark.labelling_model import compare_labels
 
-    print(compare_labels(sources, args.output, args.jobs))
+    print(compare_labels(sources, args.time_ordered, args.output, args.jobs))
 
 
 def _tables(args: argparse.Namespace) -> list[Source]:
