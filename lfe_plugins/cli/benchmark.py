@@ -139,7 +139,7 @@ def _ablation(args: argparse.Namespace) -> None:
 
 def require_extra() -> None:
     if missing := [name for name in EXTRA_MODULES if find_spec(name) is None]:
-        raise LFEError(f"Missing {', '.join(missing)}: pip install 'lfe-plugins[benchmark]'.")
+        raise LFEError(f"Missing {', '.join(missing)}: in a clone, pip install '.[benchmark]'.")
 
 
 def _prepare(args: argparse.Namespace) -> None:
