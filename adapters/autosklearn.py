@@ -84,6 +84,7 @@ def ensemble_features(automl: Any) -> pd.DataFrame:
     rows = [
         (identifier[1], weight, fold, step, output.name, output.formula)
         for identifier, weight in automl.automl_.ensemble_.get_identifiers_with_weights()
+        if weight > 0  # The others were candidates only, and are not loaded.
         for fold, pipeline in enumerate(_fitted_pipelines(automl.automl_, identifier))
         for step, lfe in _searches(pipeline)
         for output in lfe.recipe_.outputs
