@@ -50,7 +50,10 @@ def warm_started(loans, cache):
     X, y, _, _ = loans
     LFETransformer(n_jobs=2).fit(X, y)  # Threads before a fork must not hang the evaluations.
     register(warm_start=True)
-    return search(3, initial_configurations_via_metalearning=2).fit(X, y)
+    one_member = {"ensemble_size": 1}  # So that the other pipelines are listed with no weight.
+    return search(3, initial_configurations_via_metalearning=2, ensemble_kwargs=one_member).fit(
+        X, y
+    )
 
 
 def test_warm_start_runs_us_in_every_evaluation_and_searches_once(warm_started, cache):
@@ -63,6 +66,7 @@ def test_warm_start_runs_us_in_every_evaluation_and_searches_once(warm_started, 
 
 
 def test_ensemble_features_are_readable_and_help(warm_started, loans):
+    assert 0 in warm_started.automl_.ensemble_.weights_
     features = ensemble_features(warm_started)
     assert set(features["model_id"]) == set(warm_started.leaderboard().index)
     assert features.groupby("model_id")["weight"].first().sum() == pytest.approx(1)
