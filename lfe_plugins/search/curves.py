@@ -16,8 +16,8 @@ from lfe_plugins.transformations.base import flushed, quantiles, rounded
 
 MAX_KNOTS = 10
 ROWS_PER_KNOT = 30  # Of the rarer side, which keeps a curve too small to memorise a row.
-RIDGE = 0.05
-SMOOTHING = 1.0
+RIDGE = 0.2
+SMOOTHING = 10.0
 MAX_BACKGROUND = 60
 
 

@@ -117,6 +117,8 @@ def _booster(fold: Fold) -> Fit:
 def _forest(fold: Fold) -> Fit:
     # Older forests accept no NaN. Below every value, missing ones can still be split off.
     matrix = np.nan_to_num(np.clip(fold.design.matrix, -1e30, 1e30), nan=-2e30)
+    # Users' forests get categories in an arbitrary order, which does not tell how common they are.
+    matrix[:, fold.design.categorical] = matrix[:, fold.design.categorical] * 389 % 1_009
     train = fold.target.take(fold.train)
     forest = RandomForestClassifier(warm_start=True, random_state=fold.seed)
     for trees in range(TREES // 2, TREES + 1, TREES // 2):
@@ -124,8 +126,8 @@ def _forest(fold: Fold) -> Fit:
         if fold.is_late():
             break
     votes = _all_classes(forest.predict_proba(matrix[fold.rows()]), forest.classes_, fold.target)
-    # So few trees are too often unanimous: half a vote for the class shares tempers them.
-    chances = (trees * votes + fold.target.shares() / 2) / (trees + 0.5)
+    # So few trees are too often unanimous: two votes for the class shares temper them.
+    chances = (trees * votes + 2 * fold.target.shares()) / (trees + 2)
     return chances, forest.feature_importances_
 
 

@@ -18,7 +18,8 @@ from lfe_plugins.transformations import KEYED, NeighbourRate
 
 # Standard errors by which a family must lower the out-of-fold loss. Formulas were chosen on these
 # very rows, which flatters them. Lookups and neighbours improve with the rows that a fold lacks.
-FORMULA_MARGIN, LOOKUP_MARGIN = 1.0, -0.3
+FORMULA_MARGINS = {"lightgbm": 1.0, "random_forest": 0.3, "linear": 1.0}
+LOOKUP_MARGIN = -0.3
 LOOKUPS = (*KEYED, NeighbourRate)
 
 
@@ -73,7 +74,7 @@ def select(study: Study, families: list[list[Choice]], limit: int) -> Selection:
         seconds = pace.elapsed() - start
         gain, error = refitter.improvement(best, guidance)
         is_lookup = all(choice.candidate.transformation in LOOKUPS for choice in family)
-        if gain > (LOOKUP_MARGIN if is_lookup else FORMULA_MARGIN) * error:
+        if gain > (LOOKUP_MARGIN if is_lookup else FORMULA_MARGINS[study.request.model]) * error:
             kept, best = kept + family, guidance
         else:
             dropped.update(dict.fromkeys(family, "The model did no better when these were added."))

@@ -20,7 +20,7 @@ from lfe_plugins.target import Target
 
 MAX_CLASSES = 10
 LEAST_CLASS_ROWS = 8
-TRUST = {"lightgbm": 0.4, "random_forest": 0.4, "linear": 1.0}
+TRUST = {"lightgbm": 0.4, "random_forest": 0.15, "linear": 1.0}
 
 
 @dataclass(frozen=True)
