@@ -97,7 +97,7 @@ class Builder:
     def fingerprint(self) -> Feature:
         """Over the columns that best tell rows apart."""
         if self._fingerprint is None:
-            usable = self.table.positions("number", "code", "category", "datetime")
+            usable = self.table.readable()
             stride = 1 + len(self.table) // 2_000
             sample = self.table.take(slice(None, None, stride))
             usable.sort(key=lambda i: _chance_of_a_tie(sample.values[i]))

@@ -123,9 +123,7 @@ def _found(scorer: Scorer, rankings: list[ranker.Ranking]) -> float:
 
 
 def _is_measurable(ranking: ranker.Ranking) -> bool:
-    """Whether a tenth of the candidates has room for a top ten, and any of them gains."""
-    gains = ranking["gains"]
-    return bool(np.isfinite(gains).sum() >= ranker.TOP / ranker.SHORTLIST and (gains > 0).any())
+    return ranker.fits_a_top_ten(ranking["gains"]) and ranker.has_gain(ranking)
 
 
 def _is_wide(ranking: ranker.Ranking) -> bool:

@@ -92,7 +92,7 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
             FeatureFacts(output.name, output.formula, transformations, names, own, sources)
         )
 
-    read = table.positions("number", "code", "category", "datetime")
+    read = table.readable()
     scores = {i: _giveaway(sample.columns[i], sample.values[i], labels.labels) for i in read}
     ranked = sorted(read, key=lambda i: -scores[i])[:RANKED_COLUMNS]
     fitted = [step.transformation for step in recipe.steps]

@@ -47,15 +47,12 @@ def choose_columns(
     if not splits.folds:
         return []
     table = to_table(base) if base.shape[1] else None
-    if table is None or not table.positions("number", "code", "category", "datetime"):
+    if table is None or not table.readable():
         table = Table((Column("constant", "number"),), (np.zeros(len(offered)),))
     study = Study.of(table, splits, request, Pace())
     residual = study.residual()
     offered = offered.take(splits.search.positions[study.scene.order])
-    pool = [
-        Candidate(i, column_bins(offered, i, residual))
-        for i in offered.positions("number", "code", "category", "datetime")
-    ]
+    pool = [Candidate(i, column_bins(offered, i, residual)) for i in offered.readable()]
     least = least_gain(residual)
     known = singles.bare_columns(column_operands(study.scene), residual)
     explain(residual, known, least / 2)

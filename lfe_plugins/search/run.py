@@ -100,7 +100,7 @@ def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str
         return "max_features is 0"
     if not request.allowed & searched_names(request.model):
         return "the verified strategy tries none of the given transformations by itself"
-    if not table.positions("number", "code", "category", "datetime"):
+    if not table.readable():
         return "every column is an ID, free text or empty"
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"

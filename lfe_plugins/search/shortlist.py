@@ -19,7 +19,7 @@ BLOCK = 512
 
 def shortlist(table: Table, target: Target, limit: int = MAX_COLUMNS) -> list[int]:
     """The columns that tell most alone, and those that tell most as a correlated pair."""
-    usable = table.positions("number", "code", "category", "datetime")
+    usable = table.readable()
     if len(usable) <= limit:
         return usable
     residual = Residual.of_prior(target)

@@ -46,6 +46,10 @@ class Table:
     def positions(self, *kinds: Kind) -> list[int]:
         return [i for i, column in enumerate(self.columns) if column.kind in kinds]
 
+    def readable(self) -> list[int]:
+        """The positions of the columns that a feature may be built on."""
+        return self.positions("number", "code", "category", "datetime")
+
 
 def in_range(values: np.ndarray) -> np.ndarray:
     """Treat whatever float32 cannot hold, infinities included, as missing."""

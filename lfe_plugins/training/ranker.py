@@ -50,7 +50,7 @@ def fit_weights(
     For ablations, `leave_out` names families to ignore, and `drop_inputs` masks inputs to ignore.
     """
     kept = {s: labels for s, labels in history.labels.items() if s.family not in leave_out}
-    listed = [(s.family, r) for s, rankings in kept.items() for r in rankings if _has_gain(r)]
+    listed = [(s.family, r) for s, rankings in kept.items() for r in rankings if has_gain(r)]
     if not listed:
         raise InputError("No candidate feature helped on any table. Add tables with more columns.")
     rankings, seed = [ranking for _, ranking in listed], history.settings["seed"]
@@ -133,8 +133,13 @@ def _label_rankings(source: Source, model: str, seed: int, layout: tuple) -> lis
     return screen_labels.label_table(*source.load(), model, seed)
 
 
-def _has_gain(ranking: Ranking) -> bool:
+def has_gain(ranking: Ranking) -> bool:
     return bool((ranking["gains"] > 0).any())
+
+
+def fits_a_top_ten(gains: np.ndarray) -> bool:
+    """Whether the shortlist of these candidates has room for one."""
+    return bool(np.count_nonzero(~np.isnan(gains)) >= TOP / SHORTLIST)
 
 
 def _tensors(network: Network, ranking: Ranking) -> tuple[torch.Tensor, ...]:
@@ -149,7 +154,7 @@ def _validation(
     scored: Sequence[tuple[np.ndarray, np.ndarray]], folds: int, seed: int
 ) -> dict[str, Any]:
     """Means over the rankings whose shortlist has room for a top ten."""
-    large = [(g, s) for g, s in scored if np.count_nonzero(~np.isnan(g)) >= TOP / SHORTLIST]
+    large = [(g, s) for g, s in scored if fits_a_top_ten(g)]
     if not large:
         return {}
     random = np.random.default_rng(seed)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from autosklearn.classification import AutoSklearnClassifier
-from distributed import Client, LocalCluster
+from distributed import Client
+from loopback import loopback_cluster
 from smac.tae import StatusType
 
 from lfe_plugins import LFEError, LFETransformer
@@ -107,16 +108,7 @@ def test_two_workers_run_both_components_on_an_array_with_folds(loans):
     X, y, _, _ = loans
     X = X.assign(region=X["region"].cat.codes).to_numpy(float)
     register()
-    cluster = LocalCluster(
-        n_workers=2,
-        processes=False,
-        threads_per_worker=1,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        memory_limit=0,
-    )
+    cluster = loopback_cluster(processes=False)
     with cluster, Client(cluster) as client:
         automl = search(
             2,
