@@ -71,7 +71,7 @@ def search(
     if not selection.kept:
         cause = "in the time allowed" if pace.screen_is_over() else "on the search rows"
         verdict = Verdict(False, f"Nothing helped: no feature improved the model {cause}.")
-        return Result(nothing, nothing, verdict, _findings(study, selection, {}, tally))
+        return Result(nothing, nothing, verdict, _findings(study, selection, [], tally))
 
     pace.begin("verify")
     before, after = study.baseline.held_out, selection.guidance.held_out
@@ -80,13 +80,13 @@ def search(
     start = pace.elapsed()
     trial, _ = _recipe(selection.kept, study, study.scene.table, study.scene.target)
     if not verdict.helped:
-        return Result(nothing, trial, verdict, _findings(study, selection, {}, tally))
+        return Result(nothing, trial, verdict, _findings(study, selection, [], tally))
     affordable = len(study.scene.table) * pace.left(0.95) / (pace.elapsed() - start + 1e-9)
     rows = np.flatnonzero(target.weights)
     kept, target = target.take(rows).sample(int(np.clip(affordable, len(study.rows), len(rows))))
     table = table if len(kept) == len(table) else table.take(rows[kept])
     recipe, features = _recipe(selection.kept, study, table, target)
-    formulas = {output.formula: c for output, c in zip(recipe.outputs, features.values())}
+    formulas = [(output.formula, c) for output, c in zip(recipe.outputs, features.values())]
     return Result(recipe, trial, verdict, _findings(study, selection, formulas, tally))
 
 
@@ -119,12 +119,12 @@ def _recipe(
 
 
 def _findings(
-    study: Study, selection: Selection, kept: dict[str, Choice], tally: Counter[str]
+    study: Study, selection: Selection, kept: list[tuple[str, Choice]], tally: Counter[str]
 ) -> Findings:
     dropped = dict(selection.dropped)
     if not kept:
         dropped.update(dict.fromkeys(selection.kept, "The set did not hold up on held-out rows."))
-    builder, copies = study.scene.builder, Counter(kept.values())
+    builder, copies = study.scene.builder, Counter(choice for _, choice in kept)
     builder.add(choice.feature for choice in dropped)
     total = sum(choice.gain for choice in (copies or dropped)) or 1.0
 
@@ -137,6 +137,6 @@ def _findings(
             dropped.get(choice, ""),
         )
 
-    picks = [pick(formula, choice) for formula, choice in kept.items()]
+    picks = [pick(formula, choice) for formula, choice in kept]
     picks += [pick(builder.formula(choice.feature), choice) for choice in dropped]
     return Findings(tuple(picks), tuple((+tally).items()))

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from lfe_plugins import LFETransformer
+from lfe_plugins.build import Builder
 from lfe_plugins.options import MODELS
 from lfe_plugins.search import choose_columns
 
@@ -65,6 +66,14 @@ def test_finds_a_cross_of_keys():
     effect = random.choice([-3, 3], (12, 12))[shop, item]
     lfe = LFETransformer("linear", transformations="formulas").fit(X, labels(effect))
     assert best_match(lfe, X, effect) > 0.8
+
+
+def test_features_that_read_alike_each_get_a_pick(monkeypatch):
+    """Two neighbour metrics over the same columns differ only in weights that no formula shows."""
+    monkeypatch.setattr(Builder, "formula", lambda self, source: "alike")
+    X = noise(1_500, 4)
+    lfe = LFETransformer().fit(X, labels(5 * X.x0 * X.x1 + 5 * X.x2 * X.x3))
+    assert sum(not pick.dropped for pick in lfe.findings_.picks) == len(lfe.recipe_.names) > 1
 
 
 def test_finds_a_neighbourhood_and_ignores_noise_columns():
