@@ -17,9 +17,8 @@ import pyarrow as pa
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.layout import Row, find_delimiter, find_header, read_rows
-from lfe_plugins.files.notation import NO_TEXT, Notation, blanked
-from lfe_plugins.files.source import PART_BYTES, Part, Source
-from lfe_plugins.table import Column
+from lfe_plugins.files.notation import Notation, TextSource
+from lfe_plugins.files.source import PART_BYTES, Part
 from lfe_plugins.table.frames import unique_names
 
 BOM = "\ufeff"
@@ -39,7 +38,7 @@ class CsvOptions:
     header_line: int | None = None
 
 
-class CsvFile(Source):
+class CsvFile(TextSource):
     unit = "line"
 
     def __init__(self, path: Path, options: CsvOptions) -> None:
@@ -71,41 +70,6 @@ class CsvFile(Source):
             batch.append(record)
             size += len(record[2])
         yield _part(batch, wanted)
-
-    def labels(self, part: Part, name: str) -> pa.ChunkedArray:
-        return blanked(part.table[name], NO_TEXT)
-
-    def typed(self, part: Part) -> pa.Table:
-        texts, typed = _texts(part, part.table.column_names), {}
-        with self._naming_the_file():
-            self.notation.study(texts, texts)
-            for name, text in texts.items():
-                typed[name], stray = self.notation.infer(name, text)
-                if stray:
-                    self.notes.append(
-                        f"{self.where(part, stray[0])}: column {name!r} holds "
-                        f"{text[stray[0]].as_py()!r} among {stray[1]}, so it is read as text."
-                    )
-        return pa.table(typed)
-
-    def as_fitted(self, part: Part, columns: Mapping[str, Column]) -> pa.Table:
-        texts, typed = _texts(part, list(columns)), {}
-        numbers, dates = (
-            {name: text for name, text in texts.items() if columns[name].kind == kind}
-            for kind in ("number", "datetime")
-        )
-        with self._naming_the_file():
-            self.notation.study(numbers, dates)
-            results = {n: self.notation.convert(n, text, columns[n]) for n, text in texts.items()}
-        for name, (typed[name], stray) in results.items():
-            if stray:
-                option = "--date-format" if name in dates else "--decimal"
-                raise InputError(
-                    f"{self.where(part, stray[0])}: column {name!r} held {stray[1]} at fit, but "
-                    f"holds {texts[name][stray[0]].as_py()!r}. Correct or empty that cell, "
-                    f"or pass {option}."
-                )
-        return pa.table(typed)
 
     def _read_header(self) -> None:
         header = next(self._records(), None)
@@ -179,20 +143,8 @@ class CsvFile(Source):
             "CSV in UTF-8, or pass --encoding, such as cp1252 or utf-16."
         )
 
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"In {self.path}, {error}") from None
-
 
 def _part(batch: list[Record], wanted: Mapping[str, itemgetter]) -> Part:
     lines, rows, texts = zip(*batch) if batch else ((), (), ())
     table = pa.table({n: pa.array(list(map(get, rows)), pa.string()) for n, get in wanted.items()})
     return Part(table, np.array(lines, np.int64), list(texts))
-
-
-def _texts(part: Part, names: Sequence[str]) -> dict[str, pa.Array]:
-    table = part.table.combine_chunks()
-    return {name: table[name].chunk(0) for name in names}

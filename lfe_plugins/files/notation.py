@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lfe_plugins.errors import InputError
 from lfe_plugins.files.dates import choose_reading, date_readings, fitting_forms
 from lfe_plugins.files.numerals import find_decimal_mark, parse_numbers
+from lfe_plugins.files.source import Part, Source
 from lfe_plugins.table import Column
 from lfe_plugins.table.scalars import ISO_MOMENT, MISSING_WORDS
 
@@ -22,6 +24,54 @@ CODE_DIGITS = 15  # Longer codes would not all have a float of their own.
 
 # The row of a column's first cell that does not fit, and what the rest are.
 Stray = tuple[int, str]
+
+
+class TextSource(Source):
+    """A file whose cells are all text."""
+
+    notation: Notation
+
+    def labels(self, part: Part, name: str) -> pa.ChunkedArray:
+        return blanked(part.table[name], NO_TEXT)
+
+    def typed(self, part: Part) -> pa.Table:
+        texts, typed = _texts(part, part.table.column_names), {}
+        with self._naming_the_file():
+            self.notation.study(texts, texts)
+            for name, text in texts.items():
+                typed[name], stray = self.notation.infer(name, text)
+                if stray:
+                    self.notes.append(
+                        f"{self.where(part, stray[0])}: column {name!r} holds "
+                        f"{text[stray[0]].as_py()!r} among {stray[1]}, so it is read as text."
+                    )
+        return pa.table(typed)
+
+    def as_fitted(self, part: Part, columns: Mapping[str, Column]) -> pa.Table:
+        texts, typed = _texts(part, list(columns)), {}
+        numbers, dates = (
+            {name: text for name, text in texts.items() if columns[name].kind == kind}
+            for kind in ("number", "datetime")
+        )
+        with self._naming_the_file():
+            self.notation.study(numbers, dates)
+            results = {n: self.notation.convert(n, text, columns[n]) for n, text in texts.items()}
+        for name, (typed[name], stray) in results.items():
+            if stray:
+                option = "--date-format" if name in dates else "--decimal"
+                raise InputError(
+                    f"{self.where(part, stray[0])}: column {name!r} held {stray[1]} at fit, but "
+                    f"holds {texts[name][stray[0]].as_py()!r}. Correct or empty that cell, "
+                    f"or pass {option}."
+                )
+        return pa.table(typed)
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"In {self.path}, {error}") from None
 
 
 class Notation:
@@ -145,3 +195,8 @@ def _levels(text: pa.Array, levels: Collection[str]) -> pa.Array:
 
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def _texts(part: Part, names: Sequence[str]) -> dict[str, pa.Array]:
+    table = part.table.combine_chunks()
+    return {name: table[name].chunk(0) for name in names}
