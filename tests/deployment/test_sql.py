@@ -8,8 +8,8 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+from queries import DOUBLE, ODD, assert_equals_python
 
-from lfe_plugins import LFEError
 from lfe_plugins import transformations as t
 from lfe_plugins.build import Feature, build_recipe
 from lfe_plugins.cli import main
@@ -17,7 +17,6 @@ from lfe_plugins.sql import DIALECTS
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 
-DOUBLE = "DOUBLE PRECISION"
 TYPES = {
     "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",
     "flag": "BOOLEAN", "price": "NUMERIC(38, 20)", "single": "REAL", "colour": "TEXT",
@@ -27,11 +26,6 @@ A, B, TINY, SMALL, MANY, FLAG, PRICE, SINGLE, COLOUR, TOWN, NAIVE, ZONED = range
 EXTREMES = [
     None, np.nan, np.inf, -np.inf, 0.0, -0.0, 1e300, -1e300, 1e-300, -1e-300, 5e-324, 1e-162,
     3e38, -3e38, 1e19, 0.5, -0.5, 2.5, -709.5, -720.0, 800.0,
-]  # fmt: skip
-ODD = [
-    "it's", 'say "x"', "'; DROP TABLE t; --", "back\\slash\\", "\\'", "50%", "%s", "?", "$1", ":x",
-    "two\nlines", "cr\r\nlf", " padded ", "/* c */", "{1,2}", "NULL", "00123", "123", "é", "É",
-    "日本", "🙂", "_lfe_1", "_lfe_node0", "</script>",
 ]  # fmt: skip
 
 
@@ -124,23 +118,6 @@ def fit(features, frame=TRAINING, model="lightgbm"):
     return build_recipe(features, to_table(frame), target, model)
 
 
-def assert_equals_python(database, recipe, rows, table="t"):
-    query = recipe.to_sql(table, database.dialect)
-    names = database.rows(f"SELECT * FROM ({query}) AS result LIMIT 0").columns
-    assert list(names) == [*rows.columns, *recipe.names]
-    aliases = [f"c{i}" for i in range(len(names))]
-    new = ", ".join(aliases[rows.shape[1] :])
-    # DuckDB must keep the order by itself. PostgreSQL may store a long table in any order.
-    order = "ORDER BY c0" if database.dialect == "postgres" and "id" in rows else ""
-    found = database.rows(f"SELECT {new} FROM ({query}) AS result({', '.join(aliases)}) {order}")
-    expected = recipe.transform(rows)
-    for name, (_, cells) in zip(recipe.names, found.items()):
-        assert [cell is None for cell in cells] == expected[name].isna().tolist(), name
-        np.testing.assert_allclose(
-            cells.astype(float), expected[name], rtol=1e-13, atol=1e-320, err_msg=name
-        )
-
-
 @pytest.fixture(scope="module")
 def loaded():
     return rows_to_score(), set()
@@ -213,90 +190,11 @@ def test_recipe_without_features_returns_the_table(database):
     assert database.rows(fit([]).to_sql("t", database.dialect)).to_dict("list") == {"a": [1, 2]}
 
 
-@pytest.mark.parametrize(
-    ("kind", "cells"),
-    [
-        ("DATE", pd.to_datetime(["1969-12-31", "2024-02-29", "1900-03-01", None])),
-        ("TEXT", ["2024-02-29T23:30:00", "1969-12-31T23:59:59", "2001-01-01T00:00:00", None]),
-        ("TEXT", ["2024-02-29T23:30:00-02:00", "1969-12-31T23:59:59Z", "2001-01-01T00:00:00Z"]),
-    ],
-)
-def test_dates_of_other_types(database, kind, cells):
-    frame = pd.DataFrame({"when": list(cells) * 10})
-    database.load("t", frame, [kind])
-    assert_equals_python(database, fit([Feature(p, (0,)) for p in t.CALENDAR], frame), frame)
-
-
-def test_durations_and_codes_in_text(database):
-    frame = pd.DataFrame({
-        "wait": pd.to_timedelta([90, 86_461.5, 0, None] * 10, unit="s"),
-        "zip": ["00123", "00123", "90210", None] * 10,
-    })  # fmt: skip
-    database.load("t", frame, ["INTERVAL", "TEXT"])
-    recipe = fit([Feature(t.Square, (0,)), Feature(t.Count, (1,))], frame)
-    assert_equals_python(database, recipe, frame)
-
-
-@pytest.mark.parametrize(
-    ("kind", "levels"),
-    [
-        ("BOOLEAN", ["yes", "no"]),
-        ("INT", ["07", "12"]),
-        ("REAL", ["1", "2.50"]),
-        ("TEXT", ["1", "t"]),
-    ],
-)
-def test_levels_that_the_database_loaded_as_another_type(database, kind, levels):
-    frame = pd.DataFrame({"level": [levels[0]] * 7 + [levels[1]] * 4 + [None] * 2})
-    database.load("t", frame, [kind])
-    assert_equals_python(database, fit([Feature(t.Count, (0,))], frame), frame)
-
-
 def test_sum_of_more_columns_than_an_expression_may_hold(database):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120))).add_prefix("x")
     database.load("t", frame, [DOUBLE] * 120)
     recipe = fit(each(t.LinearScore, tuple(range(120)), variants=(1,)), frame)
     assert_equals_python(database, recipe, frame)
-
-
-def test_odd_names_stay_names(database):
-    names = [name for name in ODD if name != "É"] + ["select", "a.b", "point", "code", "axis0"]
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, len(names))), columns=names)
-    database.connection.execute('CREATE SCHEMA IF NOT EXISTS "My.schema"')
-    database.load('"My.schema"."a ""b""; DROP TABLE t"', frame, [DOUBLE] * len(names))
-    features = [Feature(t.Square, (i,)) for i in range(len(names))] + neighbours(0, 1)
-    assert_equals_python(database, fit(features, frame), frame, '"My.schema".a "b"; DROP TABLE t')
-
-
-@pytest.mark.parametrize("count", [5, len(ODD)])
-def test_levels_stay_text_whatever_the_server_makes_of_backslashes(postgres, count):
-    levels = [level for i, level in enumerate(["nul\0", *ODD[:count]]) for _ in range(i + 2)]
-    recipe = fit([Feature(t.Count, (0,))], pd.DataFrame({"level": levels}))
-    frame = pd.DataFrame({"level": [*ODD, "nul"]})
-    postgres.load("t", frame, ["TEXT"])
-    with postgres.connection.transaction():
-        postgres.connection.execute("SET LOCAL standard_conforming_strings = off")
-        assert_equals_python(postgres, recipe, frame)
-
-
-def test_level_with_a_nul(duckdb):
-    frame = pd.DataFrame({"level": ["a\0b"] * 5 + ["c"] * 9})
-    duckdb.load("t", frame, ["TEXT"])
-    assert_equals_python(duckdb, fit([Feature(t.Count, (0,))], frame), frame)
-
-
-@pytest.mark.parametrize(
-    ("table", "dialect", "cause"),
-    [
-        ("t", "mysql", "duckdb, postgres"),
-        ("", "duckdb", "not a table's name"),
-        ("a..b", "duckdb", "not a table's name"),
-        ('"open', "postgres", "not a table's name"),
-    ],
-)
-def test_bad_arguments(table, dialect, cause):
-    with pytest.raises(LFEError, match=cause):
-        fit(CASES["sum"]).to_sql(table, dialect)
 
 
 def test_command(database, rows, tmp_path, capsys):

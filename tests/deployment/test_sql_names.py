@@ -1,0 +1,54 @@
+"""Names and levels stay what they are in a query."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from queries import DOUBLE, ODD, assert_equals_python, recipe_of
+
+from lfe_plugins import LFEError
+from lfe_plugins import transformations as t
+from lfe_plugins.build import Feature
+
+
+def test_odd_names_stay_names(database):
+    names = [name for name in ODD if name != "É"] + ["select", "a.b", "point", "code", "axis0"]
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, len(names))), columns=names)
+    database.connection.execute('CREATE SCHEMA IF NOT EXISTS "My.schema"')
+    database.load('"My.schema"."a ""b""; DROP TABLE t"', frame, [DOUBLE] * len(names))
+    features = [Feature(t.Square, (i,)) for i in range(len(names))]
+    settings = (("stretch", (1, 2)), ("categorical", (False, False)))
+    features.append(Feature(t.NeighbourRate, (0, 1), settings, (1, 8, 2, 100.0, 0.1)))
+    assert_equals_python(
+        database, recipe_of(features, frame), frame, '"My.schema".a "b"; DROP TABLE t'
+    )
+
+
+@pytest.mark.parametrize("count", [5, len(ODD)])
+def test_levels_stay_text_whatever_the_server_makes_of_backslashes(postgres, count):
+    levels = [level for i, level in enumerate(["nul\0", *ODD[:count]]) for _ in range(i + 2)]
+    recipe = recipe_of([Feature(t.Count, (0,))], pd.DataFrame({"level": levels}))
+    frame = pd.DataFrame({"level": [*ODD, "nul"]})
+    postgres.load("t", frame, ["TEXT"])
+    with postgres.connection.transaction():
+        postgres.connection.execute("SET LOCAL standard_conforming_strings = off")
+        assert_equals_python(postgres, recipe, frame)
+
+
+def test_level_with_a_nul(duckdb):
+    frame = pd.DataFrame({"level": ["a\0b"] * 5 + ["c"] * 9})
+    duckdb.load("t", frame, ["TEXT"])
+    assert_equals_python(duckdb, recipe_of([Feature(t.Count, (0,))], frame), frame)
+
+
+@pytest.mark.parametrize(
+    ("table", "dialect", "cause"),
+    [
+        ("t", "mysql", "duckdb, postgres"),
+        ("", "duckdb", "not a table's name"),
+        ("a..b", "duckdb", "not a table's name"),
+        ('"open', "postgres", "not a table's name"),
+    ],
+)
+def test_bad_arguments(table, dialect, cause):
+    with pytest.raises(LFEError, match=cause):
+        recipe_of([Feature(t.Square, (0,))], pd.DataFrame({"x": [0.5, 2]})).to_sql(table, dialect)
