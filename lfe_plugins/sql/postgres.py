@@ -37,6 +37,10 @@ class PostgresQuery(Query):
             f"ELSE CAST({text} AS DOUBLE PRECISION) END"
         )
 
+    def zone(self, name: str) -> str:
+        # Without the colon, CET is taken for the abbreviation, which has no summer time.
+        return super().zone(name if "/" in name else f":{name}")
+
     def times(self, a: str, b: str) -> str:
         lift, least = self.number(LIFT), self.number(TINY * LIFT)
         return (

@@ -14,6 +14,7 @@ import sqlglot
 from sqlglot import exp
 
 from lfe_plugins.table import LARGEST
+from lfe_plugins.table.zones import fixed_offset
 
 FEW = 24  # Up to this many levels are quicker to scan than to look up.
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
@@ -140,6 +141,20 @@ class Query:
             f"THEN TIMEZONE('UTC', CAST({column} AS TIMESTAMPTZ)) "
             f"ELSE CAST({column} AS TIMESTAMP) END)"
         )
+
+    # Time zones
+
+    def to_wall(self, seconds: str, zone: str) -> str:
+        """The SQL form of `zones.to_wall`."""
+        offset = fixed_offset(zone)
+        if offset is not None:
+            return self.shifted(seconds, -offset)
+        whole = self.let(f"FLOOR({seconds})")
+        shown = f"EXTRACT(EPOCH FROM TIMEZONE({self.zone(zone)}, TO_TIMESTAMP({whole})))"
+        return self.let(f"{seconds} + ({shown} - {whole})")
+
+    def zone(self, name: str) -> str:
+        return self.embed(self.text(name))
 
     # Arithmetic
 

@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lfe_plugins.table.zones import DAY, to_wall
 from lfe_plugins.transformations.base import Transformation
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
-DAY = 86_400
+
+@dataclass(frozen=True, eq=False)
+class InZone(Transformation):
+    """Reads datetimes as the clocks of `zone` show them: an IANA name, or an offset like +02:00."""
+
+    zone: str = "UTC"
 
 
-class DaysBetween(Transformation):
+class DaysBetween(InZone):
+    """Midnights are whole days apart, even across a clock change."""
+
     name = "days_between"
     takes = ("datetime", "datetime")
 
     def apply(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        return (end - start) / DAY
+        return (to_wall(end, self.zone) - to_wall(start, self.zone)) / DAY
 
     def sql(self, query: Query, start: str, end: str) -> str:
-        return f"({end} - {start}) / {DAY}"
+        return f"({query.to_wall(end, self.zone)} - {query.to_wall(start, self.zone)}) / {DAY}"
 
 
-class CalendarPart(Transformation):
+class CalendarPart(InZone):
     takes = ("datetime",)
 
     def apply(self, seconds: np.ndarray) -> np.ndarray:
         missing = np.isnan(seconds)
-        whole = np.floor(np.where(missing, 0, seconds)).astype(np.int64)
+        whole = np.floor(to_wall(np.where(missing, 0, seconds), self.zone)).astype(np.int64)
         return np.where(missing, np.nan, self.part(whole.view("datetime64[s]")))
 
+    def sql(self, query: Query, seconds: str) -> str:
+        return self.part_sql(query.to_wall(seconds, self.zone))
+
     def part(self, moments: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def part_sql(self, seconds: str) -> str:
         raise NotImplementedError
 
 
@@ -52,7 +67,7 @@ class Hour(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "h") % 24
 
-    def sql(self, query: Query, seconds: str) -> str:
+    def part_sql(self, seconds: str) -> str:
         return f"FLOOR({seconds} / 3600) - 24 * FLOOR({seconds} / {DAY})"
 
 
@@ -64,7 +79,7 @@ class Weekday(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return (_since_1970(moments, "D") + 3) % 7
 
-    def sql(self, query: Query, seconds: str) -> str:
+    def part_sql(self, seconds: str) -> str:
         return f"EXTRACT(ISODOW FROM {_sql_date(seconds)}) - 1"
 
 
@@ -74,7 +89,7 @@ class Day(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "D") - _since_1970(moments.astype("datetime64[M]"), "D") + 1
 
-    def sql(self, query: Query, seconds: str) -> str:
+    def part_sql(self, seconds: str) -> str:
         return f"EXTRACT(DAY FROM {_sql_date(seconds)})"
 
 
@@ -84,5 +99,5 @@ class Month(CalendarPart):
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "M") % 12 + 1
 
-    def sql(self, query: Query, seconds: str) -> str:
+    def part_sql(self, seconds: str) -> str:
         return f"EXTRACT(MONTH FROM {_sql_date(seconds)})"
