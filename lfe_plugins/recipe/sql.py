@@ -24,10 +24,12 @@ BOOLEAN_WORDS = {"yes": 1, "no": 0, "t": 1, "f": 0}  # Besides true and false.
 
 def to_sql(recipe: Recipe, table: str, dialect: str) -> str:
     """The SQL form of `Recipe.compute`."""
-    taken = [column.name for column in recipe.columns] + recipe.names
+    names = [column.name for column in recipe.columns]
+    taken = names + recipe.names
     query = DIALECTS[one_of("dialect", dialect, tuple(DIALECTS))](_table(table), taken)
     if not recipe.outputs:
         return query.write(exp.select("*").from_(query.table))
+    query.check_names([names[i] for i in recipe.used_columns], names, recipe.names)
     slots = {i: _read(query, recipe.columns[i]) for i in recipe.used_columns}
     free = len(recipe.columns)
     for step in recipe.steps:
@@ -55,8 +57,6 @@ def _table(name: str) -> exp.Table:
 
 def _read(query: Query, column: Column) -> str:
     """The column's values, as `Column` defines them."""
-    if not column.name or "\0" in column.name:
-        raise InputError(f"SQL cannot name the column {column.name!r}. Rename it and fit again.")
     cell = query.column(column.name)
     if column.kind == "category":
         return _level(query, cell, column.levels)
@@ -66,7 +66,7 @@ def _read(query: Query, column: Column) -> str:
 
 
 def _level(query: Query, cell: str, levels: Sequence[str]) -> str:
-    text = query.let(f"CAST({cell} AS TEXT)")
+    text = query.as_text(cell)
     positions = [query.find_text(text, levels)]
     numbers = _levels_as_numbers(levels)
     if numbers:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 from sqlglot import exp
 
@@ -11,6 +13,24 @@ from lfe_plugins.sql.query import Query
 class DuckDBQuery(Query):
     dialect = "duckdb"
     brackets = "[]"
+    naming_rule = "DuckDB ignores case in names"
+
+    def stored_name(self, name: str) -> str:
+        return name.encode().lower().decode()  # Only ASCII letters.
+
+    def column(self, name: str) -> str:
+        # By a pattern, which heeds case: a plain "M" would read the column m.
+        return self.let(self.embed(exp.Columns(this=exp.Literal.string(f"^{re.escape(name)}$"))))
+
+    def epoch(self, moment: str) -> str:
+        return f"EPOCH_US({moment}) / 1e6"  # EPOCH rounds twice.
+
+    def zone(self, name: str) -> str:
+        problem = "Features of dates need the Gregorian calendar: SET Calendar = gregorian"
+        return (
+            f"CASE WHEN CURRENT_SETTING('Calendar') = 'gregorian' THEN {super().zone(name)} "
+            f"ELSE ERROR('{problem}') END"
+        )
 
     def as_number(self, column: str) -> str:
         # A wide decimal that is cast directly can miss the nearest double, and so its key.

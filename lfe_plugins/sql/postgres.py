@@ -8,20 +8,43 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from sqlglot import exp
 
+from lfe_plugins.errors import InputError
 from lfe_plugins.sql.query import Query
 from lfe_plugins.table import LARGEST
 
 TINY = math.ulp(0.0)
 LIFT = 2.0**500  # Brings a tiny value to where it can be compared without underflow.
+NAME_BYTES = 63
+TABLE_COLUMNS, SELECT_COLUMNS = 1_600, 1_664  # The most that each can have.
+LAYER_VALUES = SELECT_COLUMNS  # A layer with more is split.
 
 
 class PostgresQuery(Query):
     dialect = "postgres"
     brackets = "{}"
+    naming_rule = f"PostgreSQL cuts names at {NAME_BYTES} bytes"
+
+    def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
+        super().check_names(read, present, new)
+        # A table that was wider at fit than PostgreSQL allows can only be there in part.
+        own = len(present if len(present) <= TABLE_COLUMNS else read)
+        if own > TABLE_COLUMNS or own + len(new) > SELECT_COLUMNS:
+            raise InputError(
+                f"The query would return {own:,} columns and {len(new):,} features. PostgreSQL "
+                f"allows {TABLE_COLUMNS:,} columns in a table, and {SELECT_COLUMNS:,} in a result. "
+                "Fit on fewer columns or with a lower max_features, or use DuckDB."
+            )
+
+    def stored_name(self, name: str) -> str:
+        return name.encode()[:NAME_BYTES].decode(errors="ignore")
+
+    def column(self, name: str) -> str:
+        return self.embed(exp.column(exp.to_identifier(name, quoted=True), table=self.source))
 
     def can_hold(self, text: str) -> bool:
         return "\0" not in text
@@ -30,11 +53,28 @@ class PostgresQuery(Query):
         # Through text, because no other cast exists for both booleans and numbers.
         text = f"CAST({column} AS TEXT)"
         return (
-            f"CASE PG_TYPEOF({column}) "
+            f"CASE PG_TYPEOF(COALESCE({column}, NULL)) "
             f"WHEN CAST('boolean' AS REGTYPE) THEN CAST(CAST({text} AS BOOLEAN) AS INT) "
-            f"WHEN CAST('real' AS REGTYPE) THEN CAST({text} AS REAL) "
+            f"WHEN CAST('real' AS REGTYPE) THEN {self._float(column, 8)} "
+            f"WHEN CAST('double precision' AS REGTYPE) THEN {self._float(column, 11)} "
             f"WHEN CAST('interval' AS REGTYPE) THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) "
             f"ELSE CAST({text} AS DOUBLE PRECISION) END"
+        )
+
+    def _float(self, column: str, exponent_bits: int) -> str:
+        """From its bits, because its text is rounded where extra_float_digits is under 1."""
+        digits = f"ENCODE(SUBSTR(RECORD_SEND(ROW({column})), 13), 'hex')"
+        bits = self.let(
+            f"CASE WHEN PG_TYPEOF(COALESCE({column}, NULL)) IN ('real', 'double precision') "
+            f"AND {column} IS NOT NULL THEN CAST(CAST('x' || {digits} AS BIT(64)) AS BIGINT) END"
+        )
+        width, top = 63 - exponent_bits, 2**exponent_bits - 1
+        exponent = f"NULLIF(({bits} >> {width}) & {top}, {top})"  # No infinity, and no NaN.
+        two = "CAST(2 AS DOUBLE PRECISION)"
+        return (
+            f"(({bits} >> 63) | 1) * (({bits} & {2**width - 1}) + "
+            f"CASE WHEN {exponent} > 0 THEN {2**width} WHEN {exponent} = 0 THEN 0 END) * "
+            f"POWER({two}, -{width}) * POWER({two}, GREATEST({exponent}, 1) - {top // 2})"
         )
 
     def zone(self, name: str) -> str:
@@ -88,8 +128,11 @@ class PostgresQuery(Query):
         query = self.with_tables(self.start(f"SELECT {self.source}.*"))
         for depth, layer in sorted(self.layers.items()):
             # OFFSET 0 stops the planner from copying each value into every place that uses it.
-            values = f"SELECT {', '.join(layer.values)} OFFSET 0"
-            named = f"CROSS JOIN LATERAL ({values}) AS {self.prefix}layer{depth}"
-            for join in [named] * bool(layer.values) + layer.joins:
+            named = [
+                f"CROSS JOIN LATERAL (SELECT {', '.join(layer.values[i : i + LAYER_VALUES])} "
+                f"OFFSET 0) AS {self.prefix}layer{depth}_{i // LAYER_VALUES}"
+                for i in range(0, len(layer.values), LAYER_VALUES)
+            ]
+            for join in named + layer.joins:
                 query.join(join, dialect=self.dialect, copy=False)
         return query.select(*outputs, copy=False)

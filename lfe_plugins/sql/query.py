@@ -13,6 +13,7 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
+from lfe_plugins.errors import InputError
 from lfe_plugins.table import LARGEST
 from lfe_plugins.table.zones import fixed_offset
 
@@ -37,6 +38,7 @@ class Query:
 
     dialect: ClassVar[str]
     brackets: ClassVar[str]  # Around an array that is written as a string.
+    naming_rule: ClassVar[str]  # Why two names can be the same to the database.
 
     def __init__(self, table: exp.Table, taken: Iterable[str]) -> None:
         """No name that the query makes up is among `taken`."""
@@ -80,7 +82,8 @@ class Query:
         return exp.Anonymous(this="CONCAT", expressions=[first, *rest]) if rest else first
 
     def column(self, name: str) -> str:
-        return self.embed(exp.column(exp.to_identifier(name, quoted=True), table=self.source))
+        """The table's column of exactly this name."""
+        raise NotImplementedError
 
     def embed(self, node: exp.Expr) -> str:
         """A stand-in for the node."""
@@ -123,23 +126,30 @@ class Query:
 
     # Reading columns, whose types are not known until the query runs
 
+    def type_of(self, column: str) -> str:
+        """The name of the column's type; of its base type, if that is a domain."""
+        return f"CAST(PG_TYPEOF(COALESCE({column}, NULL)) AS TEXT)"
+
     def holds_numbers(self, column: str) -> str:
         types = (
             "boolean|u?(tiny|small|big|huge)int|u?integer|numeric|real|float4?|(decimal|double).*"
         )
-        return f"CAST(PG_TYPEOF({column}) AS TEXT) ~ '^({types})$'"
+        return f"{self.type_of(column)} ~ '^({types})$'"
+
+    def as_text(self, column: str) -> str:
+        """Compared letter for letter, whatever the column's collation."""
+        return self.let(f'CAST({column} AS TEXT) COLLATE "C"')
 
     def as_seconds(self, column: str) -> str:
         """A column of dates, times or ISO 8601 text, in seconds. No zone means UTC."""
         zoned = (
-            f"CASE CAST(PG_TYPEOF({column}) AS TEXT) WHEN 'timestamp with time zone' THEN TRUE "
+            f"CASE {self.type_of(column)} WHEN 'timestamp with time zone' THEN TRUE "
             f"WHEN 'timestamp' THEN FALSE WHEN 'timestamp without time zone' THEN FALSE "
-            f"ELSE CAST({column} AS TEXT) ~ '^.*[T ][0-9].*[Z+-].*$' END"
+            f"ELSE {self.as_text(column)} ~ '^.*[T ][0-9].*[Z+-].*$' END"
         )
         return (
-            f"EXTRACT(EPOCH FROM CASE WHEN {zoned} "
-            f"THEN TIMEZONE('UTC', CAST({column} AS TIMESTAMPTZ)) "
-            f"ELSE CAST({column} AS TIMESTAMP) END)"
+            f"CASE WHEN {zoned} THEN {self.epoch(f'CAST({column} AS TIMESTAMPTZ)')} "
+            f"ELSE {self.epoch(f'CAST({column} AS TIMESTAMP)')} END"
         )
 
     # Time zones
@@ -152,6 +162,10 @@ class Query:
         whole = self.let(f"FLOOR({seconds})")
         shown = f"EXTRACT(EPOCH FROM TIMEZONE({self.zone(zone)}, TO_TIMESTAMP({whole})))"
         return self.let(f"{seconds} + ({shown} - {whole})")
+
+    def epoch(self, moment: str) -> str:
+        """A timestamp's seconds since 1970, as the nearest DOUBLE."""
+        return f"CAST(EXTRACT(EPOCH FROM {moment}) AS DOUBLE PRECISION)"
 
     def zone(self, name: str) -> str:
         return self.embed(self.text(name))
@@ -251,6 +265,24 @@ class Query:
         return query
 
     # What differs between databases
+
+    def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
+        """Refuse to read these of the `present` columns, or to add the `new`, if it cannot work."""
+        first: dict[str, str] = {}
+        for name in (*present, *new):
+            first.setdefault(self.stored_name(name), name)
+        for name in (*read, *new):
+            if not name or "\0" in name:
+                raise InputError(f"SQL cannot name the column {name!r}. Rename it and fit again.")
+            if (twin := first[self.stored_name(name)]) != name:
+                raise InputError(
+                    f"{self.naming_rule}, so it cannot tell the column {name!r} from {twin!r}. "
+                    "Rename one of them and fit again."
+                )
+
+    def stored_name(self, name: str) -> str:
+        """What the database keeps of a name when it compares names."""
+        raise NotImplementedError
 
     def can_hold(self, text: str) -> bool:
         return True

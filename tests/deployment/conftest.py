@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -48,6 +49,16 @@ class Database:
         cursor = self.connection.execute(query)
         names = [column[0] for column in cursor.description]
         return pd.DataFrame(cursor.fetchall(), columns=names, dtype=object)
+
+    @contextmanager
+    def setting(self, name, value):
+        """Change one of the session's settings for a while."""
+        [[old]] = self.connection.execute(f"SELECT CURRENT_SETTING('{name}')").fetchall()
+        self.connection.execute(f"SET {name} = '{value}'")
+        try:
+            yield
+        finally:
+            self.connection.execute(f"SET {name} = '{old}'")
 
     @staticmethod
     def _texts(cells, kind):

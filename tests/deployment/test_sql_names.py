@@ -52,3 +52,48 @@ def test_level_with_a_nul(duckdb):
 def test_bad_arguments(table, dialect, cause):
     with pytest.raises(LFEError, match=cause):
         recipe_of([Feature(t.Square, (0,))], pd.DataFrame({"x": [0.5, 2]})).to_sql(table, dialect)
+
+
+def squares(names, read):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, len(names))), columns=names)
+    return recipe_of([Feature(t.Square, (i,)) for i in read], frame), frame
+
+
+def test_names_that_differ_only_in_case(duckdb, postgres):
+    recipe, frame = squares(["m", "M", "é", "É"], read=[1])
+    with pytest.raises(LFEError, match="cannot tell the column 'M' from 'm'"):
+        recipe.to_sql("t", "duckdb")
+    postgres.load("t", frame, [DOUBLE] * 4)
+    assert_equals_python(postgres, recipe, frame)
+
+    recipe, frame = squares(["é", "É"], read=[1])
+    duckdb.load("t", frame, [DOUBLE] * 2)
+    assert_equals_python(duckdb, recipe, frame)
+
+
+def test_duckdb_does_not_read_a_twin_that_fit_never_saw(duckdb):
+    duckdb.connection.execute('CREATE OR REPLACE TABLE t AS SELECT 2 AS m, 3 AS "M"')
+    with pytest.raises(Exception, match=r"No matching columns.*\^M\$"):
+        duckdb.rows(squares(["M"], read=[0])[0].to_sql("t"))
+
+
+def test_names_that_postgres_cuts(postgres):
+    names = ["é" * 40 + "1", "é" * 40 + "2"]
+    with pytest.raises(LFEError, match=f"63 bytes.*{names[1]}"):
+        squares(names, read=[1])[0].to_sql("t", "postgres")
+
+
+def test_more_columns_than_postgres_can_return(postgres):
+    names = [f"x{i}" for i in range(1_600)]
+    with pytest.raises(LFEError, match=r"1,600 columns and 65 features.*1,664"):
+        squares(names, read=range(65))[0].to_sql("t", "postgres")
+    recipe, frame = squares(names, read=range(64))
+    postgres.load("t", frame[:1].round(), ["REAL"] * 1_600)
+    assert postgres.rows(recipe.to_sql("t", "postgres")).shape == (1, 1_664)
+
+
+def test_more_steps_than_postgres_can_select(postgres, monkeypatch):
+    monkeypatch.setattr("lfe_plugins.sql.postgres.LAYER_VALUES", 2)
+    recipe, frame = squares(list("abcde"), read=range(5))
+    postgres.load("t", frame, [DOUBLE] * 5)
+    assert_equals_python(postgres, recipe, frame)
