@@ -6,6 +6,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
@@ -69,10 +70,12 @@ def load_weights(
     weights: str | os.PathLike | Weights | None = None,
     *,
     sketch: str | None = None,
+    outputs: Sequence[str] = (),
 ) -> Weights:
     """Load the shipped weights, or those in the file or folder `weights`.
 
-    `sketch` is the input layout that the caller will supply; weights for another are refused.
+    `sketch` is the input layout that the caller will supply, and `outputs` names the scores in the
+    order in which it will read them. Weights for any other are refused.
     """
     if isinstance(weights, Weights):
         loaded, source = weights, "memory"
@@ -88,6 +91,11 @@ def load_weights(
                 f"The weights in {source} are for the {what} {getattr(loaded, what)!r}, "
                 f"not {value!r}. {_RETRAIN}"
             )
+    if outputs and loaded.transformations != tuple(outputs):
+        raise WeightsError(
+            f"The weights in {source} score {', '.join(map(str, loaded.transformations))}, "
+            f"but the search needs {', '.join(outputs)}, in that order. {_RETRAIN}"
+        )
     return loaded
 
 

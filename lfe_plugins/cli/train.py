@@ -85,9 +85,9 @@ def _seed(text: str) -> int:
 
 def _verified(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:
     from lfe_plugins.training import ranker
-    from lfe_plugins.training.screen_labels import SKETCH
+    from lfe_plugins.training.screen_labels import SKETCH, TRANSFORMATIONS
 
-    settings, runner = _fit_settings(args, SKETCH), runner_of(args)
+    settings, runner = _fit_settings(args, sketch=SKETCH, outputs=TRANSFORMATIONS), runner_of(args)
     history = ranker.label_tables(sources, args.model, runner, args.seed)
     report_skipped(history.skipped)
     weights = ranker.fit_weights(history, runner, **settings)
@@ -99,7 +99,7 @@ def _paper(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, i
     from lfe_plugins.training import classifiers
     from lfe_plugins.training.paper_labels import Limits
 
-    settings, runner = _fit_settings(args, SKETCH), runner_of(args)
+    settings, runner = _fit_settings(args, sketch=SKETCH), runner_of(args)
     limits = Limits(**_given(**{limit: getattr(args, f"max_{limit}") for limit in _LIMITS}))
     model = _classifier(args.classifier, args.parameters) if args.classifier else args.model
     history = classifiers.label_tables(sources, model, runner, args.seed, limits)
@@ -142,11 +142,11 @@ def _sources(args: argparse.Namespace) -> list[Source]:
     return [*local, *openml_tables(args.openml)]
 
 
-def _fit_settings(args: argparse.Namespace, sketch: str) -> dict[str, Any]:
+def _fit_settings(args: argparse.Namespace, **layout: Any) -> dict[str, Any]:
     from lfe_plugins.recommender import load_weights
 
     path = None if args.start == "shipped" else args.start
-    start = load_weights(args.strategy, args.model, path, sketch=sketch) if args.start else None
+    start = load_weights(args.strategy, args.model, path, **layout) if args.start else None
     return _given(start=start, folds=args.folds, epochs=args.epochs)
 
 

@@ -170,7 +170,8 @@ Recommender = Callable[[Pairs], np.ndarray]
 
 
 def learned_recommender(model: str, weights: Any) -> Recommender:
-    network = load_weights("verified", model, weights, sketch=SKETCH).networks[0]
+    names = [form.name for form in FORMS]
+    network = load_weights("verified", model, weights, sketch=SKETCH, outputs=names).networks[0]
     return lambda pairs: network.logits(pairs.sketch())
 
 

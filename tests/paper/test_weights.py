@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from lfe_plugins import LFETransformer
 from lfe_plugins.errors import WeightsError
 from lfe_plugins.mlp import MLP
 from lfe_plugins.paper import SKETCH
@@ -51,6 +52,17 @@ def test_weights_for_something_else_are_refused(path):
         load_weights("paper", "linear", path)
     with pytest.raises(WeightsError, match="model 'linear', not 'lightgbm'"):
         load_weights("verified", "lightgbm", path)
+
+
+@pytest.mark.parametrize("change", ["reorder", "rename"])
+def test_the_search_refuses_weights_for_other_outputs(change):
+    shipped = load_weights("verified", "linear")
+    first, *others = shipped.transformations
+    names = (*others, first) if change == "reorder" else ("cube", *others)
+    X = np.random.default_rng(0).normal(size=(200, 60))
+    lfe = LFETransformer("linear", weights=replace(shipped, transformations=names))
+    with pytest.raises(WeightsError, match=f"score {names[0]}, .* needs {first}, "):
+        lfe.fit(X, X[:, 0] > 0)
 
 
 def test_missing_weights(tmp_path):
