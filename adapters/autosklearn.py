@@ -42,6 +42,19 @@ __all__ = [
 # it. A worker never calls register(); it imports this module when it unpickles a component.
 base._addons["data_preprocessing"] = data_preprocessing._addons
 
+_configure = data_preprocessing.DataPreprocessorChoice.set_hyperparameters
+
+
+def _configure_with_seed(step: Any, *args: Any, **kwargs: Any) -> Any:
+    """auto-sklearn hands its seed to every component but the data preprocessor."""
+    _configure(step, *args, **kwargs)
+    if isinstance(step.choice, LFEDataPreprocessor):
+        step.choice.random_state = step.random_state
+    return step
+
+
+data_preprocessing.DataPreprocessorChoice.set_hyperparameters = _configure_with_seed
+
 # Names the folder of finished searches. The environment is what evaluations inherit.
 CACHE_VARIABLE = "LFE_AUTOSKLEARN_CACHE"
 SETTINGS = ("strategy", "model", "transformations")

@@ -55,6 +55,7 @@ def test_settings_reach_the_search_and_the_classifier_sees_its_columns(
     pipeline = fit_pipeline(X, y, step, component, **settings)
     lfe = pipeline[step].choice.lfe_
     assert {name: getattr(lfe, name) for name in settings} == settings
+    assert lfe.random_state == pipeline.random_state == 1
     matrix = pipeline["feature_preprocessor"].transform(
         pipeline["data_preprocessor"].transform(X_test)
     )
@@ -67,7 +68,7 @@ def test_data_preprocessor_finds_what_the_transformer_finds_on_raw_columns(loans
     X, y, X_test, _ = loans
     register()
     ours = fit_pipeline(X, y, "data_preprocessor", "LFEDataPreprocessor")["data_preprocessor"]
-    direct = LFETransformer().fit(X, y)
+    direct = LFETransformer(random_state=1).fit(X, y)
     assert direct.recipe_.names
     pd.testing.assert_frame_equal(ours.choice.lfe_.transform(X_test), direct.transform(X_test))
 

@@ -112,6 +112,7 @@ def test_two_workers_run_both_components_on_an_array_with_folds(loans):
     with cluster, Client(cluster) as client:
         automl = search(
             2,
+            seed=7,
             dask_client=client,
             n_jobs=2,
             initial_configurations_via_metalearning=0,
@@ -130,6 +131,7 @@ def test_two_workers_run_both_components_on_an_array_with_folds(loans):
             first, second = (pipeline[f"{s}_preprocessor"].choice for s in ("data", "feature"))
             assert isinstance(first, LFEDataPreprocessor)
             assert first.lfe_.recipe_.columns[0].is_categorical
+            assert first.lfe_.random_state == second.lfe_.random_state == 7
             assert second.lfe_.n_features_in_ > X.shape[1]
     assert set(ensemble_features(automl)["fold"]) == {0, 1}
     assert pd.Series(automl.predict(X) == y).mean() > 0.9
