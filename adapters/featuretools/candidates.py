@@ -37,6 +37,9 @@ class Candidates:
     screened: list[ft.FeatureBase]  # What only computing can judge.
     transformations: frozenset[str]  # What the recommender proposes without computing.
     named: frozenset[type[PrimitiveBase]]  # The transform primitives that the user asked for.
+    # With `approximate`, Featuretools applies the cutoffs to other features only if it is computing
+    # an aggregation too. So where `dfs` would have had one, this one stays.
+    anchor: list[ft.FeatureBase]
 
 
 def list_candidates(request: Request, transformations: Any, label: set[Place]) -> Candidates:
@@ -54,7 +57,12 @@ def list_candidates(request: Request, transformations: Any, label: set[Place]) -
         elif type(feature) is not ft.TransformFeature or feature.primitive not in known:
             screened.append(feature)
     dates = _date_columns(request, label, {feature.get_name() for feature in kept})
-    return Candidates(kept, dates, screened, allowed, frozenset(map(type, transforms)))
+    anchor = aggregations([*kept, *screened])[:1] if request["approximate"] is not None else []
+    return Candidates(kept, dates, screened, allowed, frozenset(map(type, transforms)), anchor)
+
+
+def aggregations(features: list[ft.FeatureBase]) -> list[ft.FeatureBase]:
+    return [feature for feature in features if isinstance(feature, ft.AggregationFeature)]
 
 
 def _transform_primitives(request: Request) -> list[PrimitiveBase]:

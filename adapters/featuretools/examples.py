@@ -10,8 +10,9 @@ import featuretools as ft
 import numpy as np
 import pandas as pd
 from featuretools.computational_backends.utils import bin_cutoff_times
+from woodwork.exceptions import TypeConversionError
 
-from lfe_plugins.adapters.featuretools.request import Request
+from lfe_plugins.adapters.featuretools.request import TIMING, Request
 from lfe_plugins.errors import InputError, InputTypeError
 from lfe_plugins.target import Target, to_target
 
@@ -27,6 +28,7 @@ class Examples:
     keys: pd.DataFrame  # `instance_id`, and `time` if each row has a cutoff of its own.
     target: Target
     groups: np.ndarray | None
+    anchor: Sequence[ft.FeatureBase] = ()  # Computed beside any others: see `Candidates`.
     _kept: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
@@ -50,7 +52,8 @@ class Examples:
             pool = self._rows_of_few_cutoffs(size, seed)
         rows = pool[self.target.take(pool).sample(size, seed)[0]]
         groups = None if self.groups is None else self.groups[rows]
-        return Examples(self.request, self.keys.iloc[rows], self.target.take(rows), groups)
+        keys, target = self.keys.iloc[rows], self.target.take(rows)
+        return Examples(self.request, keys, target, groups, self.anchor)
 
     @property
     def has_few_cutoffs(self) -> bool:
@@ -68,9 +71,10 @@ class Examples:
         self._kept.update(values.copy().items())
 
     def _calculate(self, features: list[ft.FeatureBase]) -> pd.DataFrame:
-        timing = self.request.some("cutoff_time", "training_window", "include_cutoff_time")
+        features = list({f.unique_name(): f for f in [*features, *self.anchor]}.values())
+        timing = self.request.some(*TIMING)
         if self.request.has_row_cutoffs:
-            timing.update(cutoff_time=self.keys, approximate=self.request["approximate"])
+            timing.update(cutoff_time=self.keys, instance_ids=None)
         else:
             timing.update(instance_ids=self.keys["instance_id"])
         with np.errstate(all="ignore"):  # A candidate may well take the log of 0.
@@ -115,7 +119,22 @@ def _cutoff_keys(request: Request) -> pd.DataFrame:
             either = repr(name) if other is None else f"{name!r} or {other!r}"
             raise InputError(f"cutoff_time needs a column named {either}.")
         keys[name] = cutoffs[name if name in cutoffs else other].reset_index(drop=True)
-    return pd.DataFrame(keys)
+    return _as_featuretools_reads(pd.DataFrame(keys), request)
+
+
+def _as_featuretools_reads(keys: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """It casts the ids to the index's type, parses times in text, and drops their zone."""
+    schema = request.table.ww
+    try:
+        keys.ww.init(logical_types={"instance_id": schema.logical_types[schema.index]})
+    except TypeConversionError as error:
+        raise InputError(f"The instances are not values of {schema.index!r}: {error}") from error
+    if request.has_dates and not keys.ww.columns["time"].is_datetime:
+        raise InputError(
+            f"The cutoff times, such as {keys['time'].tolist()[:1]}, are not dates. "
+            "Convert them with pandas.to_datetime."
+        )
+    return keys.copy()
 
 
 def _by_row(values: Any, name: str, request: Request) -> pd.Series:
@@ -141,6 +160,11 @@ def _by_row(values: Any, name: str, request: Request) -> pd.Series:
             f"{name} has {values.index.nlevels} index levels. Index it by instance or, "
             "with a cutoff_time table, by instance and time."
         )
+    if values.index.nlevels > 1:
+        keys = _as_featuretools_reads(
+            values.index.to_frame(False, ["instance_id", "time"]), request
+        )
+        values = values.set_axis(pd.MultiIndex.from_frame(keys))
     if values.index.has_duplicates:
         repeated = values.index[values.index.duplicated()].tolist()[0]
         raise InputError(

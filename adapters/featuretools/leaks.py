@@ -24,10 +24,9 @@ def label_columns(examples: Examples, name: Hashable) -> set[Place]:
     pairs = pd.DataFrame({"id": ids, "label": examples.target.labels})
     for table, labelled in _related_rows(request.entityset, request.target_name, pairs, set()):
         found.update((table.ww.name, column) for column in _copies(table, labelled))
-    if request.has_row_cutoffs and request["include_cutoff_time"]:
-        for table, labelled in _rows_at_cutoffs(examples):
-            delayed = set().union(*table.ww.metadata.get("secondary_time_index", {}).values())
-            found.update((table.ww.name, c) for c in _copies(table, labelled) if c not in delayed)
+    for table, labelled in _rows_at_cutoffs(examples):
+        delayed = set().union(*table.ww.metadata.get("secondary_time_index", {}).values())
+        found.update((table.ww.name, c) for c in _copies(table, labelled) if c not in delayed)
     return found
 
 
@@ -68,21 +67,42 @@ def _related_rows(
 
 
 def _rows_at_cutoffs(examples: Examples) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each child table, with (id, label) pairs for its rows dated at their instance's cutoff.
+    """Each child table, with (id, label) pairs for the newest rows that the cutoffs let through.
 
     A label that changes over time is stored there, and matches no other row of its instance.
     """
-    entityset, keys = examples.request.entityset, examples.keys
-    cutoffs = pd.MultiIndex.from_arrays([keys["instance_id"], keys["time"]])
-    labels = pd.Series(examples.target.labels, cutoffs)[~cutoffs.duplicated()]
-    for link in entityset.get_backward_relationships(examples.request.target_name):
+    request, keys = examples.request, examples.keys
+    instances, dtype = request.table.index, "datetime64[ns]" if request.has_dates else float
+    for link in request.entityset.get_backward_relationships(request.target_name):
         name, key = _foreign_key(link)
-        child = entityset[name]
-        if child.ww.time_index is not None:
-            dated = pd.MultiIndex.from_arrays([child[key], child[child.ww.time_index]])
-            positions = labels.index.get_indexer(dated)
-            pairs = pd.DataFrame({"id": child.index, "label": labels.to_numpy()[positions]})
-            yield child, _checked(pairs[positions >= 0])
+        child = request.entityset[name]
+        if child.ww.time_index is None:
+            continue
+        rows = pd.DataFrame(
+            {
+                "row": np.arange(len(child)),
+                "instance": instances.get_indexer(child[key]),
+                "time": child[child.ww.time_index].astype(dtype).to_numpy(),
+            }
+        )
+        rows = rows.dropna().sort_values("time", kind="stable")
+        cutoff = keys["time"].to_numpy() if request.has_row_cutoffs else request.single_cutoff
+        cutoffs = pd.DataFrame(
+            {
+                "instance": instances.get_indexer(keys["instance_id"]),
+                "time": rows["time"].max() if cutoff is None else cutoff,
+                "label": examples.target.labels,
+            }
+        )
+        cutoffs = cutoffs.dropna().astype({"time": dtype})
+        inclusive = cutoff is None or bool(request["include_cutoff_time"])
+        newest = pd.merge_asof(
+            cutoffs, rows, on="time", by="instance", allow_exact_matches=inclusive
+        ).dropna()
+        # Rows dated at the cutoff are checked apart, as only some instances may have one.
+        dated = [cutoffs.merge(rows, on=["instance", "time"])] if inclusive else []
+        for pairs in newest, *dated:
+            yield child, _checked(pairs.assign(id=child.index[pairs["row"].astype(int)]))
 
 
 def _checked(pairs: pd.DataFrame) -> pd.DataFrame:

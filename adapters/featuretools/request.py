@@ -9,6 +9,7 @@ from typing import Any
 
 import featuretools as ft
 import pandas as pd
+from woodwork.logical_types import Datetime
 
 from lfe_plugins.errors import InputError, InputTypeError
 
@@ -30,6 +31,11 @@ class Request:
             raise InputError(
                 f"target_dataframe_name is {request.target_name!r}. "
                 f"Choose from {', '.join(request.entityset.dataframe_dict)}."
+            )
+        if request.has_dates and getattr(request.single_cutoff, "tzinfo", None):
+            raise InputError(
+                "cutoff_time has a time zone, but an entity set's times have none. "
+                "Give it on their clock, as in cutoff.tz_convert(zone).tz_localize(None)."
             )
         return request
 
@@ -58,6 +64,19 @@ class Request:
     @property
     def has_row_cutoffs(self) -> bool:
         return isinstance(self["cutoff_time"], pd.DataFrame)
+
+    @property
+    def single_cutoff(self) -> Any:
+        """The one cutoff time of all the rows, or None."""
+        given = None if self.has_row_cutoffs else self["cutoff_time"]
+        try:
+            return pd.to_datetime(given) if isinstance(given, str) else given
+        except ValueError as error:
+            raise InputError(f"cutoff_time is not a date: {error}") from error
+
+    @property
+    def has_dates(self) -> bool:
+        return self.entityset.time_type is Datetime
 
     def column(self, name: str) -> ft.FeatureBase:
         return ft.IdentityFeature(self.table.ww[name])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from lfe_plugins import options
-from lfe_plugins.adapters.featuretools.candidates import Candidates, list_candidates
+from lfe_plugins.adapters.featuretools.candidates import Candidates, aggregations, list_candidates
 from lfe_plugins.adapters.featuretools.definitions import Translator
 from lfe_plugins.adapters.featuretools.examples import Examples, column_names
 from lfe_plugins.adapters.featuretools.leaks import label_columns
@@ -102,9 +103,12 @@ class LFEPrimitiveSelector(BaseEstimator):
         examples = Examples.of(request, y, groups)
         label = label_columns(examples, y if isinstance(y, str) else y.name)
         candidates = list_candidates(request, self.transformations, label)
-        chosen = self._choose(examples, candidates, limit)
+        chosen = self._choose(replace(examples, anchor=candidates.anchor), candidates, limit)
 
-        self._arguments = _only(request, [*candidates.kept, *chosen])
+        features = [*candidates.kept, *chosen]
+        self._arguments = _only(
+            request, features + candidates.anchor * (not aggregations(features))
+        )
         self.features_ = _listed(request, self._arguments)
         names = {feature.get_name() for feature in self.features_}
         self.chosen_ = [feature for feature in chosen if feature.get_name() in names]

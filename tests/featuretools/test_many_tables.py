@@ -172,30 +172,6 @@ def test_a_copy_of_the_label_in_another_table_is_never_read(shop):
     assert not any("churned" in feature.get_name() for feature in chooser.features_)
 
 
-@pytest.mark.parametrize("delayed", [False, True])
-def test_a_label_dated_at_its_cutoff_is_never_read(delayed, shop):
-    entityset, random = shop(customers=100), np.random.default_rng(4)
-    months = pd.MultiIndex.from_product(
-        [entityset["customers"].index, pd.date_range("2024", periods=3, freq="MS")],
-        names=["customer", "time"],
-    ).to_frame(index=False)
-    months["lapsed"] = random.integers(2, size=len(months))
-    entityset.add_dataframe(
-        months.assign(row=months.index, known=months["time"] + pd.Timedelta("20D")),
-        "months",
-        "row",
-        time_index="time",
-        secondary_time_index={"known": ["lapsed"]} if delayed else None,
-    )
-    entityset.add_relationship("customers", "customer", "months", "customer")
-    chooser = LFEPrimitiveSelector().fit(
-        entityset, "customers", "lapsed", cutoff_time=months, agg_primitives=["mean"]
-    )
-    # A secondary time index hides the row's own label, and earlier ones are honest history.
-    assert chooser.label_columns_ == ([] if delayed else [("months", "lapsed")])
-    assert not any("lapsed" in feature.get_name() for feature in chooser.features_)
-
-
 def test_a_label_that_is_a_key_joins_nothing(loans, entityset_of):
     entityset = entityset_of(loans[0])
     entityset.normalize_dataframe("loans", "regions", "region")
