@@ -26,6 +26,16 @@ def test_saved_definitions(ft, assert_replays):
     assert_replays(matrix, features, entityset)
 
 
+def test_pickled_primitives(ft):
+    """A pickled selector or list of definitions can hold any of them."""
+    saved = ft.load_features(stored("definitions.json").decode())
+    for primitives in unpickled("primitives"), pickle.loads(pickle.dumps(unpickled("primitives"))):
+        features = [ft.Feature(f.base_features, primitive=p) for f, p in zip(saved, primitives)]
+        matrix = ft.calculate_feature_matrix(features, entity_set(recorded_rows()))
+        assert list(matrix) == list(recorded("definitions"))
+        assert_recorded(matrix, "definitions")
+
+
 def test_pickled_selector_is_whole(ft, assert_replays):
     new, entityset = LFEPrimitiveSelector("linear", max_features=3), entity_set(recorded_rows())
     for old in unpickled("selector"), pickle.loads(pickle.dumps(unpickled("selector"))):

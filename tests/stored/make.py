@@ -179,6 +179,7 @@ def featuretools():
         fitted("group_offset", "cost", "fee"),
     ]
     assert {feature.primitive.transformation for feature in features} == LABEL_FREE
+    keep("primitives", [feature.primitive for feature in features])
     selector = LFEPrimitiveSelector("linear", max_features=3)
     selector.fit(entityset, "orders", pd.Series(LABELS["margin"]))
     assert selector.chosen_
