@@ -7,30 +7,32 @@ import csv
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib import import_module
 
 from lfe_plugins import LFEError, __version__
 
 COMMANDS = ("fit", "apply", "recommend", "sql", "train", "benchmark")
 LONGEST_CELL = 2**24
+STOP_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand and return the exit status."""
     argv = sys.argv[1:] if argv is None else argv
     named = [name for name in argv[:1] if name in COMMANDS]  # Then no other is imported.
-    args = build_parser(named or COMMANDS).parse_args(argv)
+    name = " ".join(["lfe", *named])
     try:
         with _process_settings():
+            args = build_parser(named or COMMANDS).parse_args(argv)
             args.run_command(args)
     except BrokenPipeError:  # As in `lfe ... | head`.
         return 141
     except (LFEError, OSError) as error:
-        print(f"lfe {args.command}: {printable(str(error))}", file=sys.stderr)
+        print(f"{name}: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print(f"lfe {args.command}: interrupted.", file=sys.stderr)
+        print(f"{name}: interrupted.", file=sys.stderr)
         return 130
     return 0
 
@@ -58,11 +60,18 @@ def printable(text: str) -> str:
 
 @contextmanager
 def _process_settings() -> Iterator[None]:
-    """Allow long cells, and unwind on SIGTERM as on Ctrl-C so that no temporary file is left."""
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    limit = csv.field_size_limit(LONGEST_CELL)
-    try:
+    with ExitStack() as stack:
+        stack.callback(csv.field_size_limit, csv.field_size_limit(LONGEST_CELL))
+        # Unwind as on Ctrl-C, so that no temporary file is left. Under nohup, SIGHUP stays ignored.
+        for number in signal.Signals:
+            if number.name in STOP_SIGNALS and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        # Python's own stdout, if unbuffered, drops the rest of a short write. This one raises.
+        if (own := sys.stdout) and own is sys.__stdout__:
+            own.flush()
+            stream = stack.enter_context(
+                open(own.fileno(), "w", 1, own.encoding, own.errors, closefd=False)
+            )
+            stack.enter_context(redirect_stdout(stream))
         yield
-    finally:
-        csv.field_size_limit(limit)
-        signal.signal(signal.SIGTERM, handler)

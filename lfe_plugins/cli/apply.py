@@ -6,12 +6,8 @@ import argparse
 import sys
 
 from lfe_plugins.cli import printable
-from lfe_plugins.cli.arguments import (
-    add_file_arguments,
-    open_input,
-    refuse_overwriting,
-    shows_progress,
-)
+from lfe_plugins.cli.arguments import add_file_arguments, open_input, shows_progress
+from lfe_plugins.cli.overwriting import refuse_overwriting
 
 HELP = "Append a recipe's features to a CSV or Parquet file."
 
@@ -30,10 +26,11 @@ def run(args: argparse.Namespace) -> None:
     from lfe_plugins.options import thread_count
     from lfe_plugins.recipe import Recipe
 
-    refuse_overwriting(args.output, args.recipe, args.table)
+    printed = args.output == STANDARD_OUTPUT
+    refuse_overwriting("/dev/stdout" if printed else args.output, args.recipe, args.table)
     recipe, source = Recipe.load(args.recipe), open_input(args.table, args)
     threads = thread_count(args.n_jobs)
     rows = apply_to_file(recipe, source, args.output, threads, shows_progress(args))
-    if not args.quiet and args.output != STANDARD_OUTPUT:
+    if not args.quiet and not printed:
         done = f"Wrote {rows:,} rows with {len(recipe.names)} new columns to {args.output}."
         print(printable(done), file=sys.stderr)

@@ -10,13 +10,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.cli import printable
-from lfe_plugins.cli.arguments import (
-    add_file_arguments,
-    open_input,
-    positive,
-    refuse_overwriting,
-    shows_progress,
-)
+from lfe_plugins.cli.arguments import add_file_arguments, open_input, positive, shows_progress
+from lfe_plugins.cli.overwriting import refuse_overwriting, refuse_replacing_other_than
 
 if TYPE_CHECKING:
     from lfe_plugins import LFETransformer
@@ -72,8 +67,10 @@ def run(args: argparse.Namespace) -> None:
     from lfe_plugins.files import atomic_path
 
     refuse_overwriting(args.output, args.table)
+    refuse_replacing_other_than("a recipe", args.output)
     if args.report:
         refuse_overwriting(args.report, args.table, args.output)
+        refuse_replacing_other_than("a report", args.report)
     # Both are opened first, so that a bad path fails before the work, and neither is left alone.
     with ExitStack() as stack:
         recipe_path = stack.enter_context(atomic_path(args.output))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from lfe_plugins.cli.arguments import refuse_overwriting
+from lfe_plugins.cli.overwriting import refuse_replacing_other_than
 
 HELP = "Write a recipe as one SQL query that adds its features to a table."
 
@@ -26,6 +26,6 @@ def run(args: argparse.Namespace) -> None:
     if args.output is None:
         sys.stdout.buffer.write(query)
         return
-    refuse_overwriting(args.output, args.recipe)
+    refuse_replacing_other_than("a query", args.output)
     with atomic_path(args.output) as temporary:
         temporary.write_bytes(query)

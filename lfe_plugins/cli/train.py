@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.cli import printable
 from lfe_plugins.cli.arguments import positive
+from lfe_plugins.cli.overwriting import refuse_replacing_other_than
 from lfe_plugins.errors import InputError
 
 if TYPE_CHECKING:
@@ -132,6 +133,7 @@ def _output_path(args: argparse.Namespace) -> Path:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write in {folder}. Give -o an .npz file or a writable folder.")
+    refuse_replacing_other_than("recommender weights", path)
     return path
 
 
