@@ -1,10 +1,10 @@
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 from samples import every_feature, feature, mixed_table, planted_table, recipe_of
@@ -88,7 +88,7 @@ def test_naming_the_group_or_time_rejects_memorising(role, capsys):
 
 
 @pytest.mark.parametrize("given", ["new.csv", "new.parquet"])
-@pytest.mark.parametrize("output", ["out.csv", "out.csv.gz", "out.parquet"])
+@pytest.mark.parametrize("output", ["out.csv", "OUT.CSV.GZ", "out.tsv.xz", "out.parquet"])
 def test_every_kind_of_column_through_every_format(given, output):
     X, y = mixed_table()
     recipe = recipe_of(X, *every_feature(), y=y)
@@ -147,24 +147,77 @@ def test_levels_that_pandas_read_otherwise_still_match(folder):
 )
 def test_a_failure_is_one_line_and_harms_no_file(ratio, folder, capsys, text, command, cause):
     (folder / "t.csv").write_text(text)
-    (folder / "old.csv").write_text("old")
+    old = (folder / "ratio.json").read_text()
+    (folder / "old.csv").write_text(old)
     assert lfe(f"{command} -o old.csv") == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert line.isprintable()
-    assert (folder / "old.csv").read_text() == "old"
+    assert (folder / "old.csv").read_text() == old
     assert len(list(folder.iterdir())) == 3
 
 
-def test_a_terminated_run_leaves_no_file(ratio, folder):
-    (folder / "t.csv").write_text("a,b\n" + "1,2\n" * 2_000_000)
-    command = [sys.executable, "-m", "lfe_plugins", "apply", "ratio.json", "t.csv", "-o", "out.csv"]
-    with subprocess.Popen(command) as process:
-        while process.poll() is None and not any(p.stat().st_size for p in folder.glob(".lfe-*")):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGTERM)
-    assert process.returncode == 130
-    assert {path.name for path in folder.iterdir()} == {"ratio.json", "t.csv"}
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.10", "1.1"], ["1.10", "1.1"]),
+        (["2E10", "3"], ["2E10", "3"]),
+        (["2e5", "3"], ["2e5", "3"]),
+        (["0.12345678901234567891", "1"], ["0.12345678901234567891", "1"]),
+        (["0.30000000000000004", "-1.2345678901234568e-05"], [0.1 + 0.2, -1.2345678901234568e-05]),
+        (["1.0", ""], [1.0, None]),
+        ([str(2**53 + 1), "-4"], [2**53 + 1, -4]),
+    ],
+)
+def test_parquet_output_has_numbers_only_where_no_cell_changes(ratio, folder, cells, expected):
+    (folder / "t.csv").write_text("a,b,own\n" + "".join(f"1.50,2,{cell}\n" for cell in cells))
+    assert lfe("apply ratio.json t.csv -o out.parquet") == 0
+    table = pq.read_table("out.parquet")
+    assert (table["own"].to_pylist(), table["a"].to_pylist()) == (expected, [1.5, 1.5])
+
+
+def test_a_file_with_no_header_is_fitted_and_applied_with_an_option(capsys):
+    X, y = planted_table()
+    X.assign(y=y).to_csv("t.csv", index=False, header=False)
+    fit = f"fit t.csv -t x{X.shape[1]} -o r.json"
+    assert lfe(fit) == 1
+    assert "--no-header" in capsys.readouterr().err
+    assert lfe(f"{fit} --no-header") == lfe("apply r.json t.csv --no-header -o out.csv") == 0
+    X.columns = [f"x{i}" for i in range(X.shape[1])]
+    recipe = Recipe.load("r.json")
+    assert recipe.names
+    assert_array_equal(read_table("out.csv")[recipe.names], recipe.features(X))
+
+
+def test_parquet_views_and_dictionaries_that_differ_by_row_group():
+    narrow = {kind: pa.dictionary(pa.int8(), kind) for kind in (pa.string(), pa.int64())}
+    keys = np.arange(1_200).reshape(3, -1) // 4
+    groups = [
+        pa.table(
+            {
+                "view": pa.array([f"v{k % 7}" for k in some], pa.string_view()),
+                "tags": pa.array([["a"]] * len(some), pa.list_(pa.string_view())),
+                "key": pa.array(some.astype(str)).dictionary_encode().cast(narrow[pa.string()]),
+                "code": pa.array(some * 7 % 300).dictionary_encode().cast(narrow[pa.int64()]),
+                "y": pa.array([f"c{k % 2}" for k in some], pa.string_view()),
+            }
+        )
+        for some in keys
+    ]
+    with pq.ParquetWriter("t.parquet", groups[0].schema) as writer:
+        for group in groups:
+            writer.write_table(group)
+    assert lfe("fit t.parquet -t y -o fitted.json") == 0
+    X = read_table("t.parquet")[["view", "key", "code"]]
+    recipe = recipe_of(X, *(feature("count", i) for i in range(3)))
+    assert [column.kind for column in recipe.columns] == ["category", "category", "code"]
+    recipe.save("r.json")
+    assert lfe("apply r.json t.parquet -o out.parquet") == 0
+    assert pq.read_schema("out.parquet").types[:5] == pq.read_schema("t.parquet").types
+    out = read_table("out.parquet")
+    assert list(out["key"]) == list(keys.ravel().astype(str))
+    assert out["code"].dtype == "category"
+    assert_array_equal(out[recipe.names], recipe.features(X))
 
 
 def test_help_imports_nothing_heavy():

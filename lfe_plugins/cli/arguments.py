@@ -8,10 +8,7 @@ import sys
 from contextlib import suppress
 from dataclasses import fields
 from datetime import datetime, timezone
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-from lfe_plugins.errors import InputError
 
 if TYPE_CHECKING:
     from lfe_plugins.files.source import Source
@@ -25,6 +22,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--date-format", type=_date_format, metavar="FORMAT", help="such as %%d/%%m/%%Y")
     add("--header-line", type=positive, metavar="N", help="the line that holds the column names")
+    add("--no-header", dest="header", action="store_false", help="call the columns x0, x1, ...")
 
 
 def open_input(path: str, args: argparse.Namespace) -> Source:
@@ -37,12 +35,6 @@ def open_input(path: str, args: argparse.Namespace) -> Source:
 
 def shows_progress(args: argparse.Namespace) -> bool:
     return not args.quiet and sys.stderr.isatty()
-
-
-def refuse_overwriting(output: str, *others: str) -> None:
-    for other in others:
-        if Path(output).resolve() == Path(other).resolve():
-            raise InputError(f"Writing {output} would overwrite {other}. Choose another name.")
 
 
 def positive(text: str) -> int:

@@ -2,29 +2,48 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import lzma
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.files.layout import Row, find_delimiter, find_header, read_rows
+from lfe_plugins.files.formats import (
+    OTHER_FORMATS,
+    TEXT_FORMATS,
+    format_suffix,
+    packed,
+)
+from lfe_plugins.files.layout import (
+    DELIMITERS,
+    Row,
+    find_delimiter,
+    find_header,
+    looks_like_data,
+    read_rows,
+)
 from lfe_plugins.files.notation import Notation, TextSource
-from lfe_plugins.files.source import PART_BYTES, Part
-from lfe_plugins.table.frames import unique_names
+from lfe_plugins.files.source import Part
+from lfe_plugins.table.frames import listed, unique_names
 
 BOM = "\ufeff"
 HEAD_LINES, HEAD_CHARACTERS = 100, 2**20  # What the layout is judged by.
+LONGEST_LINE = 2**24
 
-Record = tuple[int, Row, str]  # Its line, its cells and its text.
+Record = tuple[int, int, Row, str]  # Its line, the next row's line, its cells and its text.
 
 
 @dataclass(frozen=True)
@@ -36,6 +55,7 @@ class CsvOptions:
     decimal: str | None = None
     date_format: str | None = None
     header_line: int | None = None
+    header: bool = True  # Without one, the columns are named x0, x1 and so on.
 
 
 class CsvFile(TextSource):
@@ -44,8 +64,10 @@ class CsvFile(TextSource):
     def __init__(self, path: Path, options: CsvOptions) -> None:
         super().__init__(path)
         self.encoding = options.encoding
+        if format_suffix(path) in TEXT_FORMATS and not options.delimiter:
+            raise self._not_text("its name says otherwise")
         with self._open() as file:
-            head = file.readlines(HEAD_CHARACTERS) or [""]
+            head = _lines(self._block(file, HEAD_CHARACTERS)) or [""]
         del head[HEAD_LINES + (options.header_line or 0) :]
         if "\0" in head[0]:
             raise self._not_text("it holds zero bytes")
@@ -55,96 +77,186 @@ class CsvFile(TextSource):
         self.newline = "\r\n" if head[0].endswith("\r\n") else "\n"
         self.delimiter = options.delimiter or find_delimiter(head[(options.header_line or 1) - 1 :])
         self.notation = Notation(self.delimiter, options.decimal, options.date_format)
-        self._header_line = options.header_line or find_header(head, self.delimiter) or 1
-        self._read_header()
+        if options.header_line and not options.header:
+            raise InputError("A file without a header has no header line. Pass only one of them.")
+        self._header_line = (
+            options.header_line or (options.header and find_header(head, self.delimiter)) or 1
+        )
+        self._read_header(options.header, None if options.header_line else head)
 
     def parts(self, names: Sequence[str]) -> Iterator[Part]:
-        positions = {name: i for i, name in enumerate(self.names)}
-        wanted = {name: itemgetter(positions[name]) for name in names}
-        batch: list[Record] = []
-        size, most = 0, self.part_rows
-        for record in self._body():
-            if len(batch) == most or size > PART_BYTES:
-                yield _part(batch, wanted)
-                batch, size = [], 0
-            batch.append(record)
-            size += len(record[2])
-        yield _part(batch, wanted)
+        line, size = self._body_line, self.part_rows * (self.row_bytes + 1)
+        with self._open(line) as file:
+            block = self._block(file, size)
+            while True:
+                part, line = self._plain(block, line, names) or self._any(block, file, line, names)
+                yield part
+                if not (block := self._block(file, size)):
+                    return
 
-    def _read_header(self) -> None:
-        header = next(self._records(), None)
-        if header is None:
+    def _plain(self, block: str, line: int, names: Sequence[str]) -> tuple[Part, int] | None:
+        """By Arrow's reader, if each line is one whole row. The number of the next line follows.
+
+        Arrow gives neither a row's text nor its line, and it forgives a quote that is not closed.
+        """
+        records = block.removesuffix(self.newline).split(self.newline)
+        lines, mark = pa.array(records, pa.string()), rf"\x{{{ord(self.delimiter):x}}}"
+        cell = rf'(([^" \r\n{mark}][^\r\n{mark}]*)?|"([^"\r\n]|"")*")'
+        whole = pc.match_substring_regex(lines, f"^{cell}({mark}{cell})*$")
+        filled = pc.match_substring_regex(lines, rf'[^\x00-\x20\x85\pZ"{mark}]')
+        plain = self.delimiter in DELIMITERS and pc.all(pc.and_(whole, filled)).as_py()
+        if not plain or block.startswith(BOM) or self._may_repeat_header(lines):
+            return None
+        data = block.encode()
+        with suppress(pa.ArrowInvalid):  # A row has another width.
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(data),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(data) + 1, column_names=self.names
+                ),
+                pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(self.names, pa.string()),
+                    include_columns=list(names),
+                ),
+            )
+            places = np.arange(line, line + len(records))
+            return Part(table.select(names), places, records), line + len(records)
+        return None
+
+    def _may_repeat_header(self, lines: pa.Array) -> bool:
+        start = self.delimiter.join(self._header_cells[:2]).replace('"', "")
+        bare = pc.replace_substring(lines, '"', "")
+        return bool(start) and pc.any(pc.starts_with(bare, start)).as_py()
+
+    def _any(self, block: str, file: TextIO, line: int, names: Sequence[str]) -> tuple[Part, int]:
+        """Row by row, going on past the block if its last quoted cell does."""
+        lines, width, kept = _lines(block), len(self.names), []
+        end, after = line + len(lines), line
+        for start, after, cells, text in self._records(chain(lines, self._rest(file)), line):
+            if _filled(cells) and not self._repeats_header(cells):
+                if len(cells) != width:
+                    self._check_width(start, cells)
+                    text = self._trimmed(text, len(cells))
+                kept.append((start, cells, text))
+            if after >= end:
+                break
+        places, rows, texts = zip(*kept) if kept else ((), (), ())
+        positions = {name: i for i, name in enumerate(self.names)}
+        table = pa.table(
+            {n: pa.array(list(map(itemgetter(positions[n]), rows)), pa.string()) for n in names}
+        )
+        return Part(table, np.array(places, np.int64), list(texts)), after
+
+    def _repeats_header(self, cells: Row) -> bool:
+        """Files joined end to end repeat the header, but a short row may equal it by chance."""
+        return cells == self._header_cells and len(self.names) > 3 and not cells[1].isdigit()
+
+    def _check_width(self, line: int, cells: Row) -> None:
+        width = len(self.names)
+        if len(cells) < width or _filled(cells[width:]):
+            raise InputError(
+                f"{self.path}, line {line}: {len(cells)} cells, but line {self._header_line} has "
+                f"{width} separated by {self.delimiter!r}. Correct or remove that line, or pass "
+                "--header-line or --delimiter."
+            )
+
+    def _read_header(self, named: bool, unsure: Sequence[str] | None) -> None:
+        """`unsure` holds the file's first lines, unless the user said where the header is."""
+        with self._open(self._header_line) as file:
+            records = self._records(self._rest(file), self._header_line)
+            first = next((record for record in records if _filled(record[2])), None)
+        if first is None:
             where = f" from line {self._header_line} on" * (self._header_line > 1)
             raise InputError(f"{self.path} is empty{where}: it has no header.")
-        self._header_line, self._header_cells, text = header
+        self._header_line, self._body_line, self._header_cells, text = first
         names = [cell.strip() for cell in self._header_cells]
+        if not named:
+            self.names = [f"x{i}" for i in range(len(names))]
+            self.header, self._header_cells = self.delimiter.join(self.names), []
+            self._body_line = self._header_line
+            return
+        if unsure and looks_like_data(names, unsure[self._body_line - 1 :], self.delimiter):
+            raise InputError(
+                f"{self.path} seems to have no header: line {self._header_line} holds "
+                f"{listed(names, 4)}, like the rows below it. Add a line of column names, or pass "
+                "--no-header to call the columns x0, x1 and so on. If those are the names, pass "
+                f"--header-line {self._header_line}."
+            )
         while not names[-1]:  # A delimiter at the end of each line starts no column.
             names.pop()
         names = [name or f"Unnamed: {i}" for i, name in enumerate(names)]  # As pandas does.
         self.names = unique_names(names, f"{self.path}, line {self._header_line}, the header,")
         self.header = self._trimmed(text, len(self._header_cells))
 
-    def _body(self) -> Iterator[Record]:
-        width = len(self.names)
-        for line, cells, text in islice(self._records(), 1, None):
-            # Files joined end to end repeat the header, but a short row may equal it by chance.
-            if cells == self._header_cells and width > 3 and not cells[1].isdigit():
-                continue
-            if len(cells) != width:
-                if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-                    raise InputError(
-                        f"{self.path}, line {line}: {len(cells)} cells, but the header on line "
-                        f"{self._header_line} has {width} separated by {self.delimiter!r}. Correct "
-                        "or remove that line, or pass --header-line or --delimiter."
-                    )
-                text = self._trimmed(text, len(cells))
-            yield line, cells, text
-
-    def _records(self) -> Iterator[Record]:
-        """From the header on, without blank rows."""
+    def _records(self, lines: Iterable[str], number: int) -> Iterator[Record]:
         pending: list[str] = []  # The lines of the row being read; a quoted cell can span several.
 
-        def lines(file: TextIO) -> Iterator[str]:
-            if self.bom:
-                file.read(1)
-            for line in islice(file, self._header_line - 1, None):
+        def noted() -> Iterator[str]:
+            for line in lines:
                 pending.append(line)
                 yield line
 
-        number = self._header_line
-        with self._open() as file:
-            try:
-                for cells in read_rows(lines(file), self.delimiter, strict=True):
-                    if cells and (cells[0].strip() or "".join(cells).strip()):
-                        yield number, cells, "".join(pending).rstrip("\r\n")
-                    number += len(pending)
-                    pending.clear()
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, line {number}: {error}. Check the quotes in that row."
-                ) from error
+        try:
+            for cells in read_rows(noted(), self.delimiter, strict=True):
+                yield number, number + len(pending), cells, "".join(pending).rstrip("\r\n")
+                number += len(pending)
+                pending.clear()
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, line {number}: {error}. Check the quotes in that row."
+            ) from error
 
     def _trimmed(self, text: str, cells: int) -> str:
         return text.rsplit(self.delimiter, cells - len(self.names))[0]
 
+    def _block(self, file: TextIO, size: int) -> str:
+        """That many characters, and the rest of the line in which they end."""
+        start, rest = file.read(size), file.readline(LONGEST_LINE + 1)
+        if len(rest) > LONGEST_LINE:
+            raise InputError(
+                f"{self.path} has a line of more than {LONGEST_LINE:,} characters, which is the "
+                "limit. Save it as CSV with one row on each line, or as Parquet."
+            )
+        return start + rest
+
+    def _rest(self, file: TextIO) -> Iterator[str]:
+        return iter(lambda: self._block(file, 0), "")
+
     @contextmanager
-    def _open(self) -> Iterator[TextIO]:
+    def _open(self, line: int = 0) -> Iterator[TextIO]:
+        """At the start of that line, which is past any BOM, or at the very start."""
         try:
-            with pa.input_stream(str(self.path)) as stream:  # It unpacks .gz, .bz2 and .zst.
-                yield io.TextIOWrapper(stream, self.encoding, newline="")
+            with self.path.open("rb") as raw, packed(raw, self.path, "r") as stream:
+                file = io.TextIOWrapper(stream, self.encoding, newline="")
+                if line:
+                    file.read(len(self.bom))
+                    deque(islice(self._rest(file), line - 1), 0)
+                yield file
         except UnicodeError as error:
+            if getattr(error, "object", b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                raise InputError(
+                    f"{self.path} is in UTF-16, as its first bytes show. Pass --encoding utf-16."
+                ) from error
             raise self._not_text(str(error)) from error
-        except OSError as error:
+        except (OSError, EOFError, lzma.LZMAError) as error:
             raise InputError(f"Cannot read {self.path}: {error}") from error
 
     def _not_text(self, reason: str) -> InputError:
+        if other := OTHER_FORMATS.get(format_suffix(self.path)):
+            return InputError(
+                f"{self.path} is {other}, which cannot be read. Give the table as a CSV or "
+                "Parquet file."
+            )
         return InputError(
             f"{self.path} is neither Parquet nor text in {self.encoding} ({reason}). Save it as "
             "CSV in UTF-8, or pass --encoding, such as cp1252 or utf-16."
         )
 
 
-def _part(batch: list[Record], wanted: Mapping[str, itemgetter]) -> Part:
-    lines, rows, texts = zip(*batch) if batch else ((), (), ())
-    table = pa.table({n: pa.array(list(map(get, rows)), pa.string()) for n, get in wanted.items()})
-    return Part(table, np.array(lines, np.int64), list(texts))
+def _lines(block: str) -> list[str]:
+    return io.StringIO(block, newline="").readlines()
+
+
+def _filled(cells: Row) -> bool:
+    return bool(cells and (cells[0].strip() or "".join(cells).strip()))

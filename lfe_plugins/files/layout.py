@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -10,6 +11,10 @@ from typing import Any
 
 DELIMITERS = "\t;|,"  # The less likely to stand inside a cell, the earlier.
 SNIFF_CHARACTERS = 5_000
+
+GAPS = frozenset(("na", "n/a", "nan", "none", "null"))
+NAME_STEP = 10  # Whole numbers that rise by at most this are names, such as years or 0, 1, 2.
+SETTLED_ROWS = 20  # So many cells with no lone value show that a column has few values.
 
 Row = list[str]
 
@@ -50,6 +55,43 @@ def find_header(lines: Sequence[str], delimiter: str) -> int | None:
         if (filled > len(used) / 2 or indexed) and not remark:
             return line
     return min(rows)
+
+
+def looks_like_data(first: Row, below: Sequence[str], delimiter: str) -> bool:
+    """Whether no cell of the first row is plainly a name, and they are like the cells below."""
+    rows = [[cell.strip() for cell in row] for row in _rows(below, delimiter).values()]
+    rows = [row for row in rows if len(row) == len(first) and row != first]
+    recurring, near, far, numbers = 0, 0, 0, []
+    for cell, column in zip(first, zip(*rows)):
+        if not _has_value(cell):
+            continue
+        counts = Counter(filter(_has_value, column))
+        number, others = _number(cell), [n for n in map(_number, counts) if n is not None]
+        numeric = len(others) > len(counts) / 2
+        if number is not None:
+            numbers.append(number)
+            if numeric:
+                spread = max(others) - min(others)
+                close = min(others) - spread <= number <= max(others) + spread
+                near, far = near + close, far + (not close)
+        elif cell in counts:
+            recurring += 1
+        elif numeric or (sum(counts.values()) >= SETTLED_ROWS and min(counts.values()) > 1):
+            return False
+    steps = [after - before for before, after in zip(numbers, numbers[1:])]
+    counting = all(n.is_integer() for n in numbers) and all(0 < s <= NAME_STEP for s in steps)
+    return recurring + near > max(far, 1) and (recurring > 0 or not counting)
+
+
+def _has_value(cell: str) -> bool:
+    return any(map(str.isalnum, cell)) and cell.lower() not in GAPS
+
+
+def _number(cell: str) -> float | None:
+    with suppress(ValueError):
+        if math.isfinite(number := float(cell.replace(",", "."))):
+            return number
+    return None
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> dict[int, Row]:

@@ -7,12 +7,9 @@ from pathlib import Path
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.delimited import CsvFile, CsvOptions
+from lfe_plugins.files.formats import names_parquet
 from lfe_plugins.files.parquet import ParquetFile
 from lfe_plugins.files.source import Source
-
-
-def names_parquet(path: str | os.PathLike) -> bool:
-    return Path(path).suffix.lower() in (".parquet", ".pq")
 
 
 def open_source(path: str | os.PathLike, options: CsvOptions) -> Source:

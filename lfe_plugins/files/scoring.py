@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import io
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,8 @@ from tqdm import tqdm
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.atomic import atomic_path
 from lfe_plugins.files.delimited import CsvFile
-from lfe_plugins.files.opening import names_parquet
+from lfe_plugins.files.formats import OTHER_FORMATS, format_suffix, names_parquet, packed
+from lfe_plugins.files.parquet import ParquetFile, with_types
 from lfe_plugins.files.source import Part, Source
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.table import Column
@@ -27,13 +27,14 @@ from lfe_plugins.table.frames import arrow_table
 from lfe_plugins.table.gate import refuse_clashes
 
 STANDARD_OUTPUT = "-"
-# CSV text under one of these names would only fail later, in whatever opens it.
-OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".zip", ".xz")
-# Plain numbers. Codes that are padded with zeros, or too long for the type, do not match.
-LOSSLESS = {
+# Numbers as programs print them. `00123`, `1.10` and `2E10` may be codes, and do not match.
+PLAIN = {
     pa.int64(): r"^(|0|-?[1-9]\d{0,17})$",
-    pa.float64(): r"^(|-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?)$",
+    pa.float64(): r"^(|-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?|-?[1-9](\.\d*[1-9])?e[-+]\d\d?)$",
 }
+# In a column that features read as numbers, the value is all that there is to keep.
+AMOUNTS = {**PLAIN, pa.float64(): r"^(|-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?)$"}
+EXACT_DIGITS = 15  # A float64 keeps any number with no more digits than this.
 
 Scored = Iterable[tuple[Part, pa.Table]]  # Each part, and its new columns.
 
@@ -42,7 +43,7 @@ def apply_to_file(
     recipe: Recipe, source: Source, output: str, n_jobs: int | None = None, show: bool = False
 ) -> int:
     """Write all the file's columns and then the new ones. Return the number of rows."""
-    if Path(output).suffix.lower() in OTHER_FORMATS:
+    if format_suffix(output) in OTHER_FORMATS and not names_parquet(output):
         raise InputError(f"Cannot write {output} in that format. Name a .csv or .parquet file.")
     refuse_clashes(source.names, recipe.names, str(source.path))
     columns, rows = _match_columns(recipe, source), 0
@@ -59,12 +60,11 @@ def apply_to_file(
     bar = tqdm(total=source.n_rows, unit=" rows", leave=False, disable=not show)
     with bar, _output_stream(output) as stream:
         if names_parquet(output):
-            types = _lossless_types(source, columns) if isinstance(source, CsvFile) else {}
-            _write_parquet(scored(bar), stream, types)
+            _write_parquet(scored(bar), stream, _typing(source, recipe, columns))
         elif isinstance(source, CsvFile):
             _extend_csv(source, recipe.names, scored(bar), stream)
         else:
-            _write_csv(scored(bar), stream, "\t" if ".tsv" in Path(output).suffixes else ",")
+            _write_csv(scored(bar), stream, "\t" if format_suffix(output) == ".tsv" else ",")
     return rows
 
 
@@ -83,16 +83,12 @@ def _match_columns(recipe: Recipe, source: Source) -> dict[str, Column]:
 
 @contextmanager
 def _output_stream(output: str) -> Iterator[Any]:
-    with ExitStack() as stack:
-        if output == STANDARD_OUTPUT:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-            return
-        stream = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
-        codec = None
-        with suppress(TypeError, ValueError):  # The name does not end in .gz or the like.
-            codec = pa.Codec.detect(output).name
-        yield stack.enter_context(pa.CompressedOutputStream(stream, codec)) if codec else stream
+    if output == STANDARD_OUTPUT:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_path(output) as path, path.open("wb") as raw, packed(raw, output, "w") as stream:
+        yield stream
 
 
 def _extend_csv(source: CsvFile, names: list[str], scored: Scored, stream: Any) -> None:
@@ -134,27 +130,46 @@ def _write_csv(scored: Scored, stream: Any, delimiter: str) -> None:
             raise InputError(f"CSV cannot hold a column ({error}). Write Parquet.") from error
 
 
-def _write_parquet(scored: Scored, stream: Any, types: dict[str, pa.DataType]) -> None:
+def _write_parquet(scored: Scored, stream: Any, typed: Callable[[pa.Table], pa.Table]) -> None:
     with ExitStack() as stack:
         writer = None
         for part, new in scored:
-            table = part.table
-            if types:
-                table = pa.table({name: _cast(table[name], types[name]) for name in types})
-            table = _beside(table, new)
+            table = _beside(typed(part.table), new)
             writer = writer or stack.enter_context(pq.ParquetWriter(stream, table.schema))
             writer.write_table(table)
 
 
-def _lossless_types(source: CsvFile, fitted: dict[str, Column]) -> dict[str, pa.DataType]:
-    """For each column, a number type if it holds all of the file's cells, or else text."""
+def _typing(
+    source: Source, recipe: Recipe, fitted: dict[str, Column]
+) -> Callable[[pa.Table], pa.Table]:
+    """What gives the user's own columns the types that they have in Parquet output."""
+    if isinstance(source, ParquetFile):
+        return lambda table: with_types(table, source.types)
+    used = {recipe.columns[i].name for i in recipe.used_columns}
+    amounts = {name for name, c in fitted.items() if c.kind == "number" and c.name in used}
     levelled = {name for name, column in fitted.items() if column.kind == "category"}
-    fitting = {name: [] if name in levelled else list(LOSSLESS) for name in source.names}
+    fitting = {name: [] if name in levelled else list(PLAIN) for name in source.names}
     for part in source.parts(source.names):
         for name, types in fitting.items():
-            matches = (pc.match_substring_regex(part.table[name], LOSSLESS[t]) for t in types)
-            fitting[name] = [t for t, match in zip(types, matches) if np.all(match)]
-    return {name: (*types, pa.string())[0] for name, types in fitting.items()}
+            fitting[name] = [t for t in types if _holds(t, part.table[name], name in amounts)]
+    chosen = {name: (*types, pa.string())[0] for name, types in fitting.items()}
+    return lambda table: pa.table({name: _cast(table[name], to) for name, to in chosen.items()})
+
+
+def _holds(number: pa.DataType, text: pa.ChunkedArray, amounts: bool) -> bool:
+    """Whether every cell survives as that type of number."""
+    if not np.all(pc.match_substring_regex(text, (AMOUNTS if amounts else PLAIN)[number])):
+        return False
+    if amounts or number == pa.int64():
+        return True
+    long = text.filter(pc.greater(pc.binary_length(text), EXACT_DIGITS))
+    return _digits(long).equals(_digits(long.cast(number).cast(pa.string())))
+
+
+def _digits(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The significant ones, which do not depend on how a number is printed."""
+    mantissas = pc.list_element(pc.split_pattern(numbers, "e"), 0)
+    return pc.utf8_trim(pc.replace_substring(mantissas, ".", ""), "-0")
 
 
 def _cast(text: pa.ChunkedArray, to: pa.DataType) -> pa.ChunkedArray:
