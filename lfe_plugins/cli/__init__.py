@@ -68,7 +68,7 @@ def _process_settings() -> Iterator[None]:
                 signal.signal(number, signal.default_int_handler)
                 stack.callback(signal.signal, number, signal.SIG_DFL)
         # Python's own stdout, if unbuffered, drops the rest of a short write. This one raises.
-        if (own := sys.stdout) and own is sys.__stdout__:
+        if (own := sys.__stdout__) and sys.stdout == own:
             own.flush()
             stream = stack.enter_context(
                 open(own.fileno(), "w", 1, own.encoding, own.errors, closefd=False)

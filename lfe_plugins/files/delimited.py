@@ -75,6 +75,7 @@ class CsvFile(TextSource):
         self.bom = BOM * head[0].startswith(BOM)
         head[0] = head[0].lstrip(BOM)
         self.newline = "\r\n" if head[0].endswith("\r\n") else "\n"
+        head = [line[:HEAD_CHARACTERS] for line in head]
         self.delimiter = options.delimiter or find_delimiter(head[(options.header_line or 1) - 1 :])
         self.notation = Notation(self.delimiter, options.decimal, options.date_format)
         if options.header_line and not options.header:
