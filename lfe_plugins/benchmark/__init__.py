@@ -1,1 +1,1 @@
-"""Measurements of gain and speed, behind `lfe benchmark`."""
+"""`lfe benchmark`: `compare` is for users' tables, and `experiments` for our published figures."""

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import lightgbm
@@ -19,6 +20,17 @@ from sklearn.model_selection import ParameterSampler, StratifiedKFold
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
+BOOSTER = {
+    "objective": "binary",
+    "learning_rate": 0.05,
+    "num_leaves": 31,
+    "max_bin": 127,
+    "feature_fraction": 0.7,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "num_threads": 1,
+    "verbose": -1,
+}
 TUNING_TRIALS = 12
 TUNING_SPACE = {
     "num_leaves": [4, 7, 15, 31, 63, 127],
@@ -38,6 +50,14 @@ SMALL_EXTRA_TREES = {
 }
 
 
+def dates_as_days(rows: pd.DataFrame) -> pd.DataFrame:
+    """From a recent day, as float32 is finest near zero."""
+    rows, start = rows.copy(deep=False), pd.Timestamp("2000", tz="UTC")
+    for name in rows.select_dtypes(["datetime", "datetimetz"]):
+        rows[name] = (pd.to_datetime(rows[name], utc=True) - start) / pd.Timedelta(days=1)
+    return rows
+
+
 @dataclass(frozen=True)
 class Problem:
     """What a judge may see: float32 matrices, with categories as codes, and the training labels."""
@@ -49,8 +69,8 @@ class Problem:
 
     @classmethod
     def from_frames(cls, train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> Problem:
-        rows = pd.concat([train, test], ignore_index=True)
-        categorical = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in train.dtypes])
+        rows = dates_as_days(pd.concat([train, test], ignore_index=True))
+        categorical = np.array([not pd.api.types.is_numeric_dtype(kind) for kind in rows.dtypes])
         values = np.empty(rows.shape, np.float32, order="F")
         for index, (_, column) in enumerate(rows.items()):
             if categorical[index]:
@@ -63,72 +83,38 @@ class Problem:
         return cls(train_values, np.asarray(y), test_values, categorical)
 
 
-class _Boosting:
-    """Early-stopped boosters on folds of one binned copy of the training rows."""
+def _lightgbm(problem: Problem, tuned: bool = False) -> np.ndarray:
+    """The mean of three boosters, each early-stopped on another fifth of the training rows."""
+    n_classes = int(problem.y.max()) + 1
+    multiclass = {"objective": "multiclass", "num_class": n_classes, "learning_rate": 0.1}
+    # Without the filter, min_data_in_leaf may vary once the rows are binned.
+    settings = {**BOOSTER, **(multiclass if n_classes > 2 else {}), "feature_pre_filter": not tuned}
+    keys = np.flatnonzero(problem.categorical).tolist()
+    binned = lightgbm.Dataset(problem.train, problem.y, categorical_feature=keys, params=settings)
+    binned.construct()
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=7).split(problem.train, problem.y))
 
-    def __init__(self, problem: Problem, **binning: Any) -> None:
-        n_classes = int(problem.y.max()) + 1
-        self.settings: dict[str, Any] = {
-            "objective": "binary" if n_classes == 2 else "multiclass",
-            "num_class": 1 if n_classes == 2 else n_classes,
-            "learning_rate": 0.05 if n_classes == 2 else 0.1,
-            "num_leaves": 31,
-            "max_bin": 127,
-            "feature_fraction": 0.7,
-            "bagging_fraction": 0.8,
-            "bagging_freq": 1,
-            "num_threads": 1,
-            "verbose": -1,
-            **binning,
-        }
-        self.test = problem.test
-        self.rows = lightgbm.Dataset(
-            problem.train,
-            problem.y,
-            categorical_feature=np.flatnonzero(problem.categorical).tolist(),
-            params=self.settings,
-        ).construct()
-        splitter = StratifiedKFold(5, shuffle=True, random_state=7)
-        self.folds = list(splitter.split(problem.train, problem.y))
+    def fit(fold: int, changes: dict[str, Any]) -> lightgbm.Booster:
+        learn, watch = (binned.subset(rows) for rows in folds[fold])
+        stop = lightgbm.early_stopping(40, verbose=False)
+        return lightgbm.train({**settings, **changes}, learn, 1500, [watch], callbacks=[stop])
 
-    def fit(self, fold: int, changes: dict[str, Any]) -> lightgbm.Booster:
-        learn, watch = (self.rows.subset(rows) for rows in self.folds[fold])
-        return lightgbm.train(
-            {**self.settings, **changes},
-            learn,
-            num_boost_round=1500,
-            valid_sets=[watch],
-            callbacks=[lightgbm.early_stopping(40, verbose=False)],
-        )
+    def loss(changes: dict[str, Any]) -> float:
+        """On the last fifth, which none of the three stops on."""
+        return min(fit(-1, changes).best_score["valid_0"].values())
 
-    def validation_loss(self, changes: dict[str, Any]) -> float:
-        # The last fold is one that none of the three averaged boosters stops on.
-        (loss,) = self.fit(-1, changes).best_score["valid_0"].values()
-        return loss
-
-    def probabilities(self, changes: dict[str, Any]) -> np.ndarray:
-        boosters = (self.fit(fold, changes) for fold in range(3))
-        votes = [np.asarray(booster.predict(self.test, num_threads=1)) for booster in boosters]
-        mean = np.mean(votes, axis=0)
-        return np.column_stack([1 - mean, mean]) if mean.ndim == 1 else mean
-
-
-def _lightgbm(problem: Problem) -> np.ndarray:
-    return _Boosting(problem).probabilities({})
-
-
-def _tuned_lightgbm(problem: Problem) -> np.ndarray:
-    boosting = _Boosting(problem, feature_pre_filter=False)  # Lets min_data_in_leaf vary.
     drawn = ParameterSampler(TUNING_SPACE, TUNING_TRIALS - 2, random_state=0)
-    trials = [{}, SMALL_EXTRA_TREES, *drawn]
-    return boosting.probabilities(min(trials, key=boosting.validation_loss))
+    best = min([{}, SMALL_EXTRA_TREES, *drawn], key=loss) if tuned else {}
+    votes = [np.asarray(fit(fold, best).predict(problem.test, num_threads=1)) for fold in range(3)]
+    mean = np.mean(votes, axis=0)
+    return np.column_stack([1 - mean, mean]) if mean.ndim == 1 else mean
 
 
-def _random_forest(problem: Problem) -> np.ndarray:
+def forest(problem: Problem, trees: int = 200, seed: int = 0) -> np.ndarray:
     # The forest sums float32 values to look for gaps, and refuses a sum that overflows.
     train, test = (np.clip(values, -1e30, 1e30) for values in (problem.train, problem.test))
-    forest = RandomForestClassifier(n_estimators=200, random_state=0)
-    return forest.fit(train, problem.y).predict_proba(test)
+    model = RandomForestClassifier(trees, random_state=seed)
+    return model.fit(train, problem.y).predict_proba(test)
 
 
 def _linear(problem: Problem) -> np.ndarray:
@@ -156,9 +142,9 @@ def _standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.nd
 
 JUDGES: dict[str, Callable[[Problem], np.ndarray]] = {
     "lightgbm": _lightgbm,
-    "random_forest": _random_forest,
+    "random_forest": forest,
     "linear": _linear,
-    "tuned_lightgbm": _tuned_lightgbm,
+    "tuned_lightgbm": partial(_lightgbm, tuned=True),
 }
 
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import train_test_split
 
+from lfe_plugins.benchmark.judges import dates_as_days, judge
 from lfe_plugins.errors import InputError
+from lfe_plugins.training.corpus import Source
 
-MAX_TRAIN_ROWS = 8_000
 MAX_TEST_ROWS = 20_000
 MAX_CLASSES = 5
 MIN_CLASS_ROWS = 8  # Two thirds of these still reach each of the LightGBM judge's five folds.
@@ -19,37 +20,61 @@ MIN_CLASS_ROWS = 8  # Two thirds of these still reach each of the LightGBM judge
 
 @dataclass(frozen=True)
 class Split:
-    """Columns are floats or categories; labels are 0, 1, 2 and so on."""
+    """The training rows, in the order in which methods get them, then the test rows."""
 
-    X_train: pd.DataFrame
-    y_train: np.ndarray
-    X_test: pd.DataFrame
+    rows: pd.DataFrame
+    y_train: np.ndarray  # Labels are 0, 1, 2 and so on.
     y_test: np.ndarray
+    drawn: np.ndarray  # The training rows' positions, in the order in which they were drawn.
+
+    @property
+    def X_train(self) -> pd.DataFrame:
+        return self.rows.iloc[: len(self.y_train)]
+
+    def judge(self, name: str, rows: pd.DataFrame) -> dict[str, float]:
+        """Score `rows`, which are these rows with any features.
+
+        The judge always learns in the order drawn, so the raw error does not depend on `shuffle`.
+        """
+        train, test = rows.iloc[self.drawn], rows.iloc[len(self.drawn) :]
+        return judge(name, train, self.y_train[self.drawn], test, self.y_test)
+
+    def plain(self) -> Split:
+        """Only floats and categories, under names without punctuation: other tools need that."""
+        rows = dates_as_days(self.rows).rename(columns=lambda c: f"c{self.rows.columns.get_loc(c)}")
+        text = rows.select_dtypes(exclude="number")
+        return replace(self, rows=rows.astype(dict.fromkeys(text, "category")))
 
 
-def split_table(
-    X: pd.DataFrame,
-    labels: ArrayLike,
-    seed: int = 0,
-    max_train_rows: int = MAX_TRAIN_ROWS,
-    time_ordered: bool = False,
-) -> Split:
-    """Give two thirds of the rows to training: stratified, or the earliest if `time_ordered`."""
-    kept, y = _commonest_classes(labels)
-    X = X[kept].apply(_as_float_or_category)
-    n_train = min(max_train_rows, 2 * len(y) // 3)
-    train, test = train_test_split(
-        np.arange(len(y)),
-        train_size=n_train,
-        test_size=min(MAX_TEST_ROWS, len(y) - n_train),
-        shuffle=not time_ordered,
-        stratify=None if time_ordered else y,
-        random_state=seed,
-    )
-    if not set(y[train]) == set(y[test]) == set(y):
-        raise InputError("A class is missing from the training rows or from the test rows.")
-    X_train, X_test = (X.iloc[rows].reset_index(drop=True) for rows in (train, test))
-    return Split(X_train, y[train], X_test, y[test])
+@dataclass(frozen=True)
+class Protocol:
+    """Two thirds of the rows train: a stratified draw, or the first of a `time_ordered` table."""
+
+    seed: int = 0
+    max_train_rows: int = 8_000
+    time_ordered: tuple[str, ...] = ()  # Tables' names.
+    shuffle: bool = False  # Methods get the training rows as drawn, not in the file's order.
+
+    def load(self, source: Source) -> Split:
+        return self.split(*source.load(), by_time=source.name in self.time_ordered)
+
+    def split(self, X: pd.DataFrame, labels: ArrayLike, by_time: bool = False) -> Split:
+        kept, y = _commonest_classes(labels)
+        n_train = min(self.max_train_rows, 2 * len(y) // 3)
+        drawn, test = train_test_split(
+            np.arange(len(y)),
+            train_size=n_train,
+            test_size=min(MAX_TEST_ROWS, len(y) - n_train),
+            shuffle=not by_time,
+            stratify=None if by_time else y,
+            random_state=self.seed,
+        )
+        if not set(y[drawn]) == set(y[test]) == set(y):
+            raise InputError("A class is missing from the training rows or from the test rows.")
+        train = drawn if self.shuffle else np.sort(drawn)
+        rows = X[kept].iloc[np.append(train, test)].reset_index(drop=True)
+        rows = rows.astype({c: float for c in rows if pd.api.types.is_numeric_dtype(rows[c])})
+        return Split(rows, y[train], y[test], pd.Index(train).get_indexer(drawn))
 
 
 def _commonest_classes(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -62,9 +87,3 @@ def _commonest_classes(labels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"The label needs two classes of at least {MIN_CLASS_ROWS} rows each.")
     kept = np.isin(codes, classes)
     return kept, np.searchsorted(classes, codes[kept])
-
-
-def _as_float_or_category(column: pd.Series) -> pd.Series:
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return (column - column.min()).dt.total_seconds()
-    return column.astype(float if pd.api.types.is_numeric_dtype(column) else "category")

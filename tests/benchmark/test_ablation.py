@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from lfe_plugins.benchmark.tables import planted_table
@@ -11,17 +12,19 @@ def ablation(folder, tables, *options):
     for seed in range(tables):
         X, y = planted_table(2_000, 18, seed=seed)
         X.assign(target=y).to_parquet(folder / "tables" / f"planted{seed}.parquet")
-    return main(["benchmark", "ablation", str(folder / "tables"), "-o", str(folder), *options])
+    options = "-o", str(folder), "--cache", str(folder / "cache"), "--jobs", "1", *options
+    return main(["benchmark", "ablation", str(folder / "tables"), *options])
 
 
 def test_the_recommender_beats_random_candidates(tmp_path, capsys):
     assert ablation(tmp_path, 6, "--budget", "100", "--count", "1") == 0
     printed = capsys.readouterr().out
-    rows = [[cell.strip() for cell in line.split("|")] for line in printed.splitlines()[2:8]]
-    found = {row[1]: float(row[3].rstrip("%")) for row in rows if row[3]}
+    rows = [[cell.strip() for cell in line.split("|")] for line in printed.splitlines()[4:9]]
+    found = {row[1]: float(row[2]) for row in rows}
     assert found["Recommender"] > found["Random"] + 20
-    assert [row[1] for row in rows if not row[4]] == []
-    assert "1 searches with a budget of 100" in printed
+    searched = pd.read_csv(tmp_path / "ablation.csv").dropna(subset="error")
+    assert searched.method.tolist() == ["raw", *found, "Exhaustive"]
+    assert "Searches with a budget of 100" in printed
 
 
 def test_one_family_is_refused(tmp_path, capsys):

@@ -6,12 +6,15 @@ import sys
 import pandas as pd
 import psutil
 import pytest
+from sklearn.model_selection import train_test_split
 
-from lfe_plugins.benchmark.processes import run_limited
-from lfe_plugins.benchmark.speed.measure import versus
-from lfe_plugins.benchmark.splits import split_table
+from lfe_plugins import LFETransformer
+from lfe_plugins.benchmark.compare.trial import Method, Trial, read_records
+from lfe_plugins.benchmark.experiments.speed.rows import versus
+from lfe_plugins.benchmark.jobs import run_limited
+from lfe_plugins.benchmark.judges import judge
+from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import PYPI_TABLES, planted_table
-from lfe_plugins.benchmark.trial import Method, Trial, read_records
 from lfe_plugins.cli import main
 
 
@@ -73,10 +76,29 @@ def test_our_options_coverage_plots_and_redo(folder, capsys):
         "gain_per_table.png",
     }
 
-    before = stamps(folder, "*.scores.json")
+    before = stamps(folder, "made.json")
     compare(folder, *options, "--redo")
-    changed = [path for path, at in stamps(folder, "*.scores.json").items() if at != before[path]]
+    changed = [path for path, at in stamps(folder, "made.json").items() if at != before[path]]
     assert [path.parent.parent.name.split("-")[0] for path in changed] == ["lfe"]
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_ours_is_scored_as_a_user_would_get_it_on_rows_in_that_order(tmp_path, shuffle):
+    X, y = planted_table(900, 4, categories=1)
+    X["day"] = pd.Timestamp("2024") + pd.to_timedelta(X.index, "D")
+    (tmp_path / "tables").mkdir()
+    X.assign(target=y).to_parquet(tmp_path / "tables" / "planted.parquet")
+    methods = {"lfe": {}}
+    options = ["--judges", "linear", "--methods", *methods, *["--shuffle"] * shuffle]
+    errors = compare(tmp_path, *options).set_index("method").error
+
+    train, test = train_test_split(X.index, train_size=600, stratify=y, random_state=0)
+    given = train if shuffle else sorted(train)
+    for method, parameters in methods.items():
+        lfe = LFETransformer("linear", random_state=0, **parameters).fit(X.loc[given], y[given])
+        new = lfe.transform(X)
+        expected = judge("linear", new.loc[train], y[train], new.loc[test], y[test])["error"]
+        assert errors[method] == pytest.approx(expected)
 
 
 def test_a_changed_table_never_meets_old_results_and_a_bad_one_is_reported(folder, capsys):
@@ -121,10 +143,10 @@ def test_bad_arguments_get_one_message(folder, capsys, options, message):
 
 
 def test_a_timeout_is_recorded_and_retried_only_with_more_time(tmp_path):
-    split, method = split_table(*planted_table(300, 4)), Method("lfe", {"max_features": -1})
+    split, method = Protocol().split(*planted_table(300, 4)), Method("lfe", {"max_features": -1})
     statuses = []
     for limit in (0.05, 0.05, 300):
-        Trial(method, split, tmp_path, tmp_path, limit).run(["linear"])
+        Trial(method, split, tmp_path, tmp_path, limit).run("linear")
         (record,) = read_records(tmp_path)
         statuses.append((record["status"], *stamps(tmp_path, "made.json").values()))
     assert statuses[0] == statuses[1]
@@ -135,7 +157,7 @@ def test_a_timeout_is_recorded_and_retried_only_with_more_time(tmp_path):
 def test_the_limit_counts_and_stops_child_processes(tmp_path):
     spin = "import os; print(os.getpid(), flush=True)\nwhile True: pass"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {spin!r}])"
-    assert run_limited([sys.executable, "-c", parent], tmp_path, 1).status == "timeout"
+    assert run_limited([sys.executable, "-c", parent], tmp_path, 1)["status"] == "timeout"
     child = int((tmp_path / "log.txt").read_text())
     running = [process for process in psutil.process_iter() if process.pid == child]
     alive = psutil.wait_procs(running, timeout=2)[1]
@@ -144,9 +166,9 @@ def test_the_limit_counts_and_stops_child_processes(tmp_path):
 
 def test_speed_rows_state_the_ratio_and_whether_it_meets_the_target():
     missed = versus("fit", 2, "peer", 20, at_most=1 / 20)
-    assert (missed.ratio, missed.target, missed.met) == ("10× less", "20× less", False)
+    assert (missed["ratio"], missed["target"], missed["met"]) == ("10× less", "20× less", "NO")
     met = versus("fit", 3, "peer", 2, at_most=1.5)
-    assert (met.ratio, met.target, met.met) == ("1.5×", "at most 1.5×", True)
+    assert (met["ratio"], met["target"], met["met"]) == ("1.5×", "at most 1.5×", "yes")
 
 
 def test_speed_cases_accumulate_and_an_absent_host_is_named(tmp_path):
@@ -154,7 +176,7 @@ def test_speed_cases_accumulate_and_an_absent_host_is_named(tmp_path):
         command = ["benchmark", "speed", "-o", str(tmp_path), "--scale", "0.01", "--cases", case]
         assert main(command) == 0
     rows = json.loads((tmp_path / "speed-scale-0.01" / "bulk.json").read_text())
-    assert (rows[-1]["work"], rows[-1]["met"]) == ("The values are the same", True)
+    assert (rows[-1]["work"], rows[-1]["met"]) == ("The values are the same", "yes")
     table = (tmp_path / "speed.md").read_text(encoding="utf-8")
     assert "Transform 10,000 × 30, 20 formulas" in table
     assert "Not run: give --autosklearn-python" in table

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 
 from lfe_plugins import LFEError
-from lfe_plugins.benchmark import summary
+from lfe_plugins.benchmark import gains
+from lfe_plugins.benchmark.compare import JUDGE_TITLES
+from lfe_plugins.benchmark.compare.write_up import write_up
 from lfe_plugins.benchmark.judges import JUDGES, Problem, judge, score
 from lfe_plugins.benchmark.markdown import markdown_table
-from lfe_plugins.benchmark.splits import split_table
+from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import planted_table
-from lfe_plugins.cli import benchmark as command
 
 
 def numbered(rows):
@@ -18,23 +19,39 @@ def numbered(rows):
 
 
 def test_split_is_stratified_disjoint_and_capped():
-    split = split_table(numbered(900), np.arange(900) % 3 == 0, max_train_rows=300)
+    split = Protocol(max_train_rows=300).split(numbered(900), np.arange(900) % 3 == 0)
     assert np.bincount(split.y_train).tolist() == [200, 100]
     assert np.bincount(split.y_test).tolist() == [400, 200]
-    assert sorted([*split.X_train.row, *split.X_test.row]) == list(range(900))
-    assert (split.y_test == (split.X_test.row % 3 == 0)).all()
+    assert sorted(split.rows.row) == list(range(900))
+    assert (np.append(split.y_train, split.y_test) == (split.rows.row % 3 == 0)).all()
+
+
+def test_shuffling_changes_only_the_order_in_which_methods_get_the_training_rows():
+    X, y = planted_table(300, 4, categories=1)
+    ordered, shuffled = (Protocol(shuffle=s).split(X.assign(row=X.index), y) for s in (False, True))
+    assert ordered.X_train.row.tolist() == sorted(shuffled.X_train.row)
+    assert not shuffled.X_train.row.is_monotonic_increasing
+    scores = [split.judge("lightgbm", split.rows)["log_loss"] for split in (ordered, shuffled)]
+    assert scores[0] == scores[1]
 
 
 def test_time_ordered_split_trains_on_the_past():
-    split = split_table(numbered(90), np.arange(90) % 2, time_ordered=True)
+    split = Protocol().split(numbered(90), np.arange(90) % 2, by_time=True)
     assert split.X_train.row.tolist() == list(range(60))
-    assert split.X_test.row.tolist() == list(range(60, 90))
+    assert split.rows.row.tolist() == list(range(90))
+
+
+def test_other_tools_get_only_floats_and_categories_under_plain_names():
+    X = pd.DataFrame({"a+b": True, "[key]": ["x", "y"] * 15, "day": pd.Timestamp("2000-01-03")})
+    rows = Protocol().split(X, np.arange(30) % 2).plain().rows
+    assert rows.dtypes.astype(str).to_dict() == {"c0": "float64", "c1": "category", "c2": "float64"}
+    assert rows.iloc[0, [0, 2]].tolist() == [1, 2]
 
 
 def test_only_the_five_commonest_classes_are_kept():
     labels = np.repeat(np.array([*"abcdef", None]), [9, 30, 30, 30, 30, 30, 60])
-    split = split_table(numbered(len(labels)), labels)
-    assert sorted([*split.X_train.row, *split.X_test.row]) == list(range(9, 159))
+    split = Protocol().split(numbered(len(labels)), labels)
+    assert sorted(split.rows.row) == list(range(9, 159))
     assert np.bincount(split.y_train).tolist() == [20] * 5
 
 
@@ -44,7 +61,7 @@ def test_only_the_five_commonest_classes_are_kept():
 )
 def test_unusable_labels_are_refused(labels, message):
     with pytest.raises(LFEError, match=message):
-        split_table(numbered(90), labels, time_ordered=True)
+        Protocol().split(numbered(90), labels, by_time=True)
 
 
 def test_categories_share_codes_and_infinities_become_gaps():
@@ -73,7 +90,7 @@ def test_every_judge_rewards_the_planted_feature(name):
 
 
 def test_the_command_offers_every_judge():
-    assert tuple(JUDGES) == command.JUDGES
+    assert tuple(JUDGES) == tuple(JUDGE_TITLES)
 
 
 def result(table, method, error, **more):
@@ -94,25 +111,33 @@ def results():
             result("c", "lfe", 0.21),
             result("a", "peer", 0.16, seconds=4.0),
             result("b", "peer", 0.5, seconds=16.0),
-            result("c", "peer", np.nan, status="timeout"),
-            result("a", "broken", np.nan, status="failed"),
+            result("c", "peer", np.nan, status="timeout", reason="too slow"),
+            result("a", "broken", np.nan, status="failed", reason="a bug"),
             result("solved", "raw", 0.001),
             result("solved", "lfe", 0.0),
         ]
     )
 
 
-def test_summary_counts_tables_failures_and_harm(results):
-    methods = summary.by_method(summary.per_table(summary.against_raw(results)), results)
-    columns = ["tables", "failed", "mean_cut", "median_cut", "worst_cut", "hurt", "seconds"]
-    assert methods.loc["lfe", columns].tolist() == pytest.approx([3, 0, 15, 10, -5, 1, 1])
-    assert methods.loc["peer", columns].tolist() == pytest.approx([2, 1, -40, -40, -100, 1, 8])
-    assert methods.loc["broken", "failed"] == 1
+def test_summary_counts_tables_and_harm(results):
+    methods = gains.by_method(gains.per_table(gains.against_raw(results)))
+    columns = ["tables", "cut", "median_cut", "worst_cut", "hurt", "seconds"]
+    assert methods.loc["lfe", columns].tolist() == pytest.approx([3, 15, 10, -5, 1, 1])
+    assert methods.loc["peer", columns].tolist() == pytest.approx([2, -40, -40, -100, 1, 8])
+
+
+def test_the_write_up_counts_and_names_failures(results, tmp_path):
+    text = write_up(results, [], tmp_path)
+    rows = [[cell.strip() for cell in line.split("|")] for line in text.splitlines()[2:8]]
+    failed = {row[1]: row[-2] for row in rows if row[1] in ("Method", "lfe", "peer", "broken")}
+    assert failed == {"Method": "Failed", "lfe": "0", "peer": "1", "broken": "1"}
+    assert "peer on c, seed 0: timeout, too slow" in text
+    assert "solved, seed 0: linear solves it" in text
 
 
 def test_lead_is_paired_on_the_tables_that_both_finished(results):
-    leads = summary.head_to_head(summary.per_table(summary.against_raw(results)), "lfe")
-    expected = {"tables": 2, "our_cut": 25, "lead": 65, "low": 20, "high": 110, "won": 2}
+    leads = gains.head_to_head(gains.per_table(gains.against_raw(results)), "lfe")
+    expected = {"tables": 2, "lead": 65, "low": 20, "high": 110, "won": 2}
     expected |= {"p_value": 0.5, "speed_up": 8, "speed_up_with_model": np.sqrt(5 * 17) / 2}
     assert leads.loc["peer", list(expected)].to_dict() == pytest.approx(expected)
 
@@ -122,13 +147,13 @@ def test_coverage_compares_the_interval_with_the_frozen_features_gain():
     losses = {"a": 0.45, "b": 0.44, "c": 0.5, "d": 0.3}
     rows = [result(table, "raw", 0.2) for table in losses]
     rows += [result(t, "lfe", 0.2, frozen_log_loss=loss, **claim) for t, loss in losses.items()]
-    coverage = summary.coverage(summary.against_raw(pd.DataFrame(rows))).loc["lfe"]
-    assert coverage.tolist() == pytest.approx([4, 50, 25, 25, 10, 15.5, 10])
+    coverage = gains.coverage(gains.against_raw(pd.DataFrame(rows))).loc["lfe"]
+    assert coverage.tolist() == pytest.approx([50, 25, 25, 10, 15.5, 4])
 
 
 def test_markdown_keeps_names_as_text():
-    frame = pd.DataFrame({"name": ["a|b\n<i>", "wine_quality"], "cut": [1.26, np.nan]})
-    lines = markdown_table(frame, {"name": ("Table", ""), "cut": ("Cut", ".1f")}).splitlines()
+    frame = pd.DataFrame({"table": ["a|b\n<i>", "wine_quality"], "cut": [1.26, np.nan]})
+    lines = markdown_table(frame.set_index("table")).splitlines()
     assert [" ".join(line.split()) for line in lines[2:]] == [
         r"| a\|b \<i\> | 1.3 |",
         "| wine_quality | |",

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from lfe_plugins.benchmark.paper import representations
-from lfe_plugins.benchmark.paper.claims import claims, method_summary
-from lfe_plugins.benchmark.paper.comparison import cross_validate
+from lfe_plugins.benchmark.experiments.paper import comparison, representations
+from lfe_plugins.benchmark.experiments.paper.claims import claims, method_summary
 from lfe_plugins.cli import main
 from lfe_plugins.training import classifiers
 from lfe_plugins.training.corpus import list_tables
@@ -45,14 +44,16 @@ def test_methods_find_the_planted_feature(benchmark):
 
 
 def test_compiled_linear_labels_are_the_stock_ones(benchmark):
-    rows = benchmark("paper-labels", "--models", "linear", "--tables", "1").set_index("between")
-    gaps = rows["gain_gap"]
-    assert gaps["compiled and stock, one seed"] < 0.002 < gaps["stock and stock, two seeds"]
+    rows = benchmark("paper-labels", "--models", "linear", "--tables", "1")
+    gaps = rows.groupby("between")["gain_gap"].mean()
+    assert gaps["compiled, stock"] < 0.002 < gaps["stock, stock with another seed"]
 
 
-def test_a_method_out_of_time_is_counted(history_folder):
+def test_a_method_out_of_time_is_counted(history_folder, monkeypatch):
+    monkeypatch.setattr(comparison, "FOLD_SECONDS", 1e-9)
     source = list_tables(history_folder)[0]
-    assert cross_validate(source, "linear", "evaluation", 10, 1e-9, 0) == {"status": "timeout"}
+    (record,) = comparison.cross_validate(source, "linear", "evaluation", 10, 0, {})
+    assert record["status"] == "timeout"
 
 
 def test_claims_worked_out_by_hand():

@@ -4,7 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lfe_plugins.benchmark.speed.screening import all_pairs, arithmetic_candidates, screen_in_numpy
+from lfe_plugins.benchmark.experiments.speed.screening import (
+    all_pairs,
+    arithmetic_candidates,
+    screen_in_numpy,
+)
 from lfe_plugins.search import kernels
 from lfe_plugins.search.pairs import COLUMN_INPUTS, FORMS
 from lfe_plugins.transformations.nearest import nearest

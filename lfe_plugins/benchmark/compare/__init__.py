@@ -1,0 +1,17 @@
+"""Our features beside those of other tools, on any tables."""
+
+from typing import Any
+
+# Each has a file in `methods`, and requirements in `environments`.
+PEERS = ("dsm", "openfe", "tabprep", "autofeat")
+# LFETransformer's parameters.
+OURS: dict[str, dict[str, Any]] = {
+    "paper": {"strategy": "paper"},
+    "lfe": {},
+}
+JUDGE_TITLES = {
+    "lightgbm": "LightGBM",
+    "random_forest": "Random forest",
+    "linear": "Logistic regression",
+    "tuned_lightgbm": "Tuned LightGBM",
+}

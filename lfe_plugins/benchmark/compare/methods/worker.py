@@ -1,0 +1,54 @@
+"""Run one method on the split in the working directory: `worker.py METHOD_FILE OPTIONS KEYS`."""
+
+from __future__ import annotations
+
+import json
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def cpu_seconds() -> float:
+    """Count finished child processes too, since OpenFE does its work in them."""
+    return sum(os.times()[:4])
+
+
+def save(path: str, train: pd.DataFrame, test: pd.DataFrame) -> None:
+    """Write training rows, then test rows, in types that any release of pandas reads alike."""
+    rows = pd.concat([train, test], ignore_index=True)
+    columns = {
+        str(index): column.astype("float32" if pd.api.types.is_numeric_dtype(column) else str)
+        if column.dtype.kind != "M"
+        else column
+        for index, (_, column) in enumerate(rows.items())
+    }
+    pd.DataFrame(columns).to_parquet(path, use_dictionary=False)
+
+
+def main(method_file: str, options_json: str, keys_json: str) -> None:
+    method, options = runpy.run_path(method_file), json.loads(options_json)
+    rows, y = pd.read_parquet("rows.parquet"), np.load("labels.npy")
+    rows = rows.astype(dict.fromkeys(json.loads(keys_json), "category"))  # Parquet forgets some.
+    train, test = rows.iloc[: len(y)].copy(), rows.iloc[len(y) :].reset_index(drop=True)
+
+    if "warm_up" in method:
+        method["warm_up"](**options)
+    start = cpu_seconds()
+    new_train, new_test, *fitted = method["generate"](train, y, test, **options)
+    facts = {"seconds": cpu_seconds() - start, "added": new_train.shape[1] - rows.shape[1]}
+
+    save("features.parquet", new_train, new_test)
+    for lfe in fitted:
+        if lfe.verdict_.rows:  # The verdict is about these features, whether or not they were kept.
+            save("frozen.parquet", *map(lfe.trial_recipe_.transform, (train, test)))
+            for name in ("helped", "gain", "low", "high"):
+                facts[f"verdict_{name}"] = float(getattr(lfe.verdict_, name))
+    Path("result.json").write_text(json.dumps(facts))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,112 @@
+"""One method on one split: make its features, judge them, and keep both on disk.
+
+    <split folder>/<method>/[<model>/]features.parquet, made.json, log.txt, <judge>.scores.json
+
+A peer's features are made once and serve every judge. Ours are made for each kind of model.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from lfe_plugins.benchmark.compare import OURS, PEERS
+from lfe_plugins.benchmark.compare.environments import peer_python
+from lfe_plugins.benchmark.jobs import Record, run_limited
+from lfe_plugins.benchmark.splits import Split
+from lfe_plugins.files import atomic_path
+
+METHOD_FILES = Path(__file__).with_name("methods")
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)  # LFETransformer's, for ours alone.
+
+    @property
+    def label(self) -> str:
+        settings = ", ".join(f"{key}={value}" for key, value in sorted(self.options.items()))
+        return f"{self.name} ({settings})" if settings else self.name
+
+    @property
+    def folder_name(self) -> str:
+        return f"{self.name}-{joblib.hash(self.label)[:8]}" if self.options else self.name
+
+
+@dataclass(frozen=True)
+class Trial:
+    method: Method
+    split: Split
+    folder: Path
+    environments: Path
+    time_limit: float
+
+    def run(self, judge: str, coverage: bool = False) -> Record:
+        """Return the judge's record, doing whichever parts of the work are not on disk yet."""
+        model = judge.removeprefix("tuned_")  # The tuned booster gets LightGBM's features.
+        folder = self.folder / self.method.folder_name / (model if self.method.name in OURS else "")
+        folder.mkdir(parents=True, exist_ok=True)
+        made = _read(folder / "made.json")
+        if not made or (made["status"] == "timeout" and made["time_limit"] < self.time_limit):
+            made = {**self._make(folder, model), "time_limit": self.time_limit}
+            _write(folder / "made.json", made)
+
+        path = folder / f"{judge}.scores.json"
+        record = _read(path)
+        if "error" not in record:
+            record = {"method": self.method.label, "judge": judge, **made}
+        if made["status"] == "ok" and "error" not in record:
+            is_raw = self.method.name == "raw"
+            rows = self.split.rows if is_raw else pd.read_parquet(folder / "features.parquet")
+            record.update(self.split.judge(judge, rows))
+        if coverage and "verdict_gain" in made and "frozen_log_loss" not in record:
+            frozen = pd.read_parquet(folder / "frozen.parquet")
+            record["frozen_log_loss"] = self.split.judge(judge, frozen)["log_loss"]
+        _write(path, record)
+        return record
+
+    def _make(self, folder: Path, model: str) -> Record:
+        name, worker = self.method.name, METHOD_FILES / "worker.py"
+        if name == "raw":
+            return {"status": "ok", "added": 0}
+        command: list[str | Path]
+        if name in PEERS:
+            rows, python = self.split.plain().rows, peer_python(name, self.environments)
+            command = [python, "-I", worker, METHOD_FILES / f"with_{name}.py", "{}"]
+        else:
+            rows, options = self.split.rows, {"model": model, **OURS[name], **self.method.options}
+            command = [sys.executable, worker, METHOD_FILES / "with_lfe.py", json.dumps(options)]
+        keys = json.dumps(list(rows.select_dtypes("category")))
+        # A private folder: OpenFE writes files of fixed names, and a lost worker may still run.
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            rows.to_parquet(Path(scratch, "rows.parquet"))
+            np.save(Path(scratch, "labels.npy"), self.split.y_train)
+            made = run_limited([*command, keys], Path(scratch), self.time_limit)
+            for result in ("log.txt", "features.parquet", "frozen.parquet"):
+                if Path(scratch, result).exists():
+                    Path(scratch, result).replace(folder / result)
+        return made
+
+
+def read_records(split_folder: Path) -> list[Record]:
+    """Return every judged result of one split, whichever run wrote it."""
+    return [_read(path) for path in sorted(split_folder.rglob("*.scores.json"))]
+
+
+def _read(path: Path) -> Record:
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def _write(path: Path, record: Record) -> None:
+    with atomic_path(path) as temporary:
+        Path(temporary).write_text(json.dumps(record))

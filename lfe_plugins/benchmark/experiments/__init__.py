@@ -1,0 +1,1 @@
+"""The other measurements in docs/results."""

@@ -1,0 +1,90 @@
+"""From one row per table, seed, method and judge to the figures that compare the methods."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+SOLVED_ERROR = 0.002  # A share of less error than this is noise, so such a table is left out.
+HURT_CUT = -3
+SHORTEST_SECONDS = 0.01  # The resolution of a child process's clock.
+SCORES = ["error", "log_loss", "log_loss_cut", "f1", "f1_gain"]
+COSTS = ["added", "seconds", "model_seconds", "peak_megabytes"]
+
+
+def against_raw(results: pd.DataFrame) -> pd.DataFrame:
+    """Return the scored results, each with its gains over the raw columns of the same split."""
+    keys = ["table", "seed", "judge"]
+    raw = results.loc[results.method == "raw", [*keys, "error", "log_loss", "f1"]]
+    rows = results.dropna(subset="error").merge(raw, on=keys, suffixes=("", "_raw"))
+    rows = rows[rows.error_raw >= SOLVED_ERROR]
+    return rows.assign(
+        cut=(100 * (1 - rows.error / rows.error_raw)).clip(lower=-100),
+        log_loss_cut=(100 * (1 - rows.log_loss / rows.log_loss_raw)).clip(lower=-100),
+        f1_gain=rows.f1 - rows.f1_raw,
+    )
+
+
+def per_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Average one judge's rows over seeds: tables, not seeds, are the independent samples."""
+    rows = rows.reindex(columns=["table", "method", "cut", *SCORES, *COSTS])
+    return rows.groupby(["table", "method"], as_index=False, sort=False).mean()
+
+
+def geometric_mean(seconds: pd.Series) -> float:
+    return float(stats.gmean(seconds.clip(lower=SHORTEST_SECONDS)))
+
+
+def by_method(tables: pd.DataFrame) -> pd.DataFrame:
+    """Summarise each method over the tables that it finished."""
+    return tables.groupby("method", sort=False).agg(
+        tables=("cut", "size"),
+        cut=("cut", "mean"),
+        median_cut=("cut", "median"),
+        worst_cut=("cut", "min"),
+        hurt=("cut", lambda cuts: (cuts < HURT_CUT).sum()),
+        **{name: (name, geometric_mean if "seconds" in name else "median") for name in COSTS},
+        **{name: (name, "mean") for name in SCORES},
+    )
+
+
+def head_to_head(tables: pd.DataFrame, ours: str) -> pd.DataFrame:
+    """Compare `ours` with each other method, on the tables that both finished."""
+    is_ours = tables.method == ours
+    pairs = tables[~is_ours].merge(tables[is_ours], on="table", suffixes=("", "_ours"))
+    leads = {method: _paired(rows) for method, rows in pairs.groupby("method")}
+    return pd.DataFrame.from_dict(leads, orient="index").rename_axis("method")
+
+
+def _paired(rows: pd.DataFrame) -> dict[str, float]:
+    lead = (rows.cut_ours - rows.cut).to_numpy()
+    resampled = np.random.default_rng(0).choice(lead, (10_000, len(lead))).mean(axis=1)
+    low, high = np.quantile(resampled, [0.05, 0.95]) if len(lead) > 1 else (np.nan, np.nan)
+    theirs = geometric_mean(rows.seconds.fillna(0) + rows.model_seconds)
+    return {
+        "tables": len(lead),
+        "lead": lead.mean(),
+        "low": low,
+        "high": high,
+        "won": (lead > 0).sum(),
+        "lost": (lead < 0).sum(),
+        "p_value": stats.wilcoxon(lead[lead != 0]).pvalue if lead.any() else np.nan,
+        "speed_up": geometric_mean(rows.seconds) / geometric_mean(rows.seconds_ours),
+        "speed_up_with_model": theirs / geometric_mean(rows.seconds_ours + rows.model_seconds_ours),
+    }
+
+
+def coverage(rows: pd.DataFrame) -> pd.DataFrame:
+    """How often the verdict's interval holds the gain that its features give on the test rows."""
+    rows = rows.dropna(subset=["frozen_log_loss", "verdict_low", "verdict_high"])
+    fresh = 1 - rows.frozen_log_loss / rows.log_loss_raw
+    shares = {
+        "Covered %": fresh.between(rows.verdict_low, rows.verdict_high),
+        "Test gain below %": fresh < rows.verdict_low,
+        "Test gain above %": fresh > rows.verdict_high,
+        "Mean claimed gain %": rows.verdict_gain,
+        "Mean test gain %": fresh,
+    }
+    methods = pd.DataFrame(shares).groupby(rows.method)
+    return (100 * methods.mean()).assign(verdicts=methods.size())

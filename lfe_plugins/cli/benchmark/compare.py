@@ -1,0 +1,68 @@
+"""`lfe benchmark compare`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from lfe_plugins.benchmark.compare import JUDGE_TITLES, OURS, PEERS
+from lfe_plugins.cli.arguments import positive
+from lfe_plugins.cli.benchmark import arguments
+from lfe_plugins.errors import InputError
+
+METHODS, JUDGES = ("raw", *PEERS, *OURS), tuple(JUDGE_TITLES)
+
+
+def add_command(commands: Any) -> None:
+    about = "compare the gain of raw columns, peer tools and both strategies"
+    parser = arguments.add_benchmark(commands, "compare", about, _compare)
+    arguments.add_tables(parser)
+    add = parser.add_argument
+    add("--options", **arguments.OPTIONS)
+    add("--seeds", nargs="+", type=int, default=[0], help="one split for each (default: 0)")
+    add("--methods", nargs="+", choices=METHODS, default=METHODS, help="(default: all)")
+    add("--judges", nargs="+", choices=JUDGES, default=JUDGES[:3], help="(default: first three)")
+    add("--skip", nargs="+", type=_pair, default=[], metavar="METHOD:JUDGE", help="pairs to omit")
+    add("--coverage", action="store_true", help="check each verdict's interval on the test rows")
+    add("--time-limit", type=positive, default=300, help="CPU seconds a fit (default: 300)")
+    add("--redo", action="store_true", help="discard the saved results of --methods first")
+    add("--jobs", type=int, default=1, help="trials at once; -1 for every core (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
+
+
+def _compare(args: argparse.Namespace) -> str:
+    from lfe_plugins import LFETransformer
+    from lfe_plugins.benchmark.compare.comparison import Comparison
+    from lfe_plugins.benchmark.compare.trial import Method
+    from lfe_plugins.benchmark.compare.write_up import write_up
+    from lfe_plugins.parallel import Runner
+
+    options, known = dict(args.options), LFETransformer().get_params()
+    if unknown := sorted(set(options) - set(known)):
+        raise InputError(f"--options has {', '.join(unknown)}. Choose from {', '.join(known)}.")
+    if isinstance(options.get("weights"), str):  # Each fit runs in a folder of its own.
+        options["weights"] = str(Path(options["weights"]).resolve())
+    comparison = Comparison(
+        output=args.output,
+        protocol=arguments.protocol_of(args),
+        seeds=args.seeds,
+        methods=[Method(name, options if name in OURS else {}) for name in args.methods],
+        judges=args.judges,
+        skipped=args.skip,
+        time_limit=args.time_limit,
+        coverage=args.coverage,
+        redo=args.redo,
+    )
+    runner = Runner(n_jobs=args.jobs, scheduler=args.scheduler, progress=True)
+    summary = write_up(*comparison.run(arguments.sources_of(args), runner), args.output)
+    print(f"Tables and plots are in {args.output}", file=sys.stderr)
+    return summary
+
+
+def _pair(text: str) -> tuple[str, str]:
+    method, _, judge = text.partition(":")
+    if method not in METHODS or judge not in JUDGES:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a pair like tabprep:random_forest")
+    return method, judge
