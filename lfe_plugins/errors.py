@@ -19,3 +19,7 @@ class RecipeError(LFEError, ValueError):
 
 class WeightsError(LFEError, ValueError):
     """Recommender weights are missing, damaged or made for something else."""
+
+
+class InputWarning(UserWarning):
+    """A table can be read, but is probably not what was meant."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lfe_plugins.errors import InputError, InputTypeError
-from lfe_plugins.table.scalars import text_of
+from lfe_plugins.table.scalars import text_of, tidy
 
 MAX_CLASSES = 1_000
 FEW_CLASSES = 50  # Up to this many are believed, however few rows each has.
@@ -62,6 +62,8 @@ def class_quotas(counts: np.ndarray, size: int) -> np.ndarray:
 def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     require_labels(y)
     labels, classes = factorize_labels(per_row(y, n_rows, "y"))
+    merged, classes = pd.factorize(np.array([tidy(text_of(c)) for c in classes], object))
+    labels = merged[labels]
     if len(classes) > max(n_rows / 2, FEW_CLASSES):
         raise InputError(
             f"y has {len(classes):,} different values in {n_rows:,} rows, so it looks continuous, "
@@ -71,7 +73,7 @@ def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     if np.count_nonzero(np.bincount(labels, weights)) < 2:
         among = "" if sample_weight is None else " among the rows of non-zero weight"
         raise InputError(f"y has only 1 class{among}; at least two classes are needed.")
-    return Target(labels, tuple(map(text_of, classes)), weights)
+    return Target(labels, tuple(classes), weights)
 
 
 def require_labels(y: Any) -> None:

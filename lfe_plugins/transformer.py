@@ -116,7 +116,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """X's original columns, unchanged and in fit's order, then the new ones."""
-        return self._fitted_recipe().transform(X, self.n_jobs)
+        return self._fitted_recipe().transform(X, self.n_jobs, complete=True)
 
     def report(self) -> Report:
         """The verdict and each feature explained: `.save(path)`, `.to_frame()` or display it."""

@@ -26,7 +26,7 @@ def test_column_types(save):
     rows = [
         "zip,big,flag,answer,account",
         f"00123,{2**60 + 1},TRUE,None,{'0' * 18}7",
-        "4,1,false,NA,1",
+        "4,1,false,,1",
     ]
     table = read_table(save("\n".join(rows)))
     assert list(table["zip"].cat.categories) == [123, 4]

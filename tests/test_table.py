@@ -163,17 +163,19 @@ def test_numbers_may_come_as_text(make):
 
 
 @pytest.mark.parametrize("rows", [2, 20])
-@pytest.mark.parametrize("name", ["used", "unused"])
-def test_text_in_a_numeric_column_is_refused_by_name(make, name, rows):
+def test_text_in_a_numeric_column_is_refused_only_if_a_feature_reads_it(make, rows):
     X = pd.DataFrame({"used": np.linspace(0.1, 1, rows), "unused": 0.5})
-    with pytest.raises(InputError, match=f"'{name}' held numbers.*'many'"):
-        recipe_of(X, feature("log", 0)).transform(make(X.assign(**{name: "many"})))
+    recipe = recipe_of(X, feature("log", 0))
+    with pytest.raises(InputError, match=r"'used' held numbers.*'many'"):
+        recipe.transform(make(X.assign(used="many")))
+    assert_array_equal(recipe.features(make(X.assign(unused="many"))), recipe.features(X))
+    assert names_of(recipe.transform(make(X[["used"]]))) == ["used", *recipe.names]
 
 
 def test_dates_and_numbers_do_not_pass_for_each_other(make):
-    with pytest.raises(InputError, match="held dates"):
+    with pytest.raises(InputError, match="among its dates"):
         read(make({"x": [20240131] * 9}), Column("x", "datetime"))
-    with pytest.raises(InputError, match="held dates"):
+    with pytest.raises(InputError, match="order of day, month and year"):
         read(make({"x": ["01/02/2024"]}), Column("x", "datetime"))
     with pytest.raises(InputError, match="held numbers"):
         read(make({"x": pd.to_datetime(["2024-01-31"] * 9)}), Column("x", "number"))
@@ -253,7 +255,7 @@ def test_columns_are_matched_by_name(make, mixed):
     X, recipe, _ = mixed
     shuffled = make(X[X.columns[::-1]].assign(extra=1))
     assert recipe.transform(shuffled).equals(recipe.transform(make(X)))
-    with pytest.raises(InputError, match=r"missing columns.*'b', 'note'"):
+    with pytest.raises(InputError, match=r"missing columns.*'b'\."):
         recipe.transform(make(X.drop(columns=["note", "b"])))
 
 

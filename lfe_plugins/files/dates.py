@@ -1,71 +1,75 @@
-"""Dates in other forms than ISO 8601, which the table gate reads by itself."""
+"""Which form each of a file's date columns is in, and their cells as timestamps."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from lfe_plugins.errors import InputError
+from lfe_plugins.table import Column
+from lfe_plugins.table.dates import FORMS, ISO, best_forms, days_in, disputed
+from lfe_plugins.table.kinds import Datetime
+from lfe_plugins.table.reader import Doubt
 
-# Forms that can be mistaken for each other are all tried, so that doubt is noticed.
-FORMS = (
-    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
-    *("%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y"),
-    *("%b %d, %Y", "%B %d, %Y"),
-)
-TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_DATE_LIKE = re.compile(r"(\d{1,4}([-/. ])\w{1,9}\2|[A-Za-z]{3,9} \d\d?, )\d{1,4}\b")
+# The named columns' text in each of the file's parts.
+Scan = Callable[[Sequence[str]], Iterator[Mapping[str, pa.Array]]]
 
 
-def fitting_forms(cell: str, given: str | None) -> list[str]:
-    forms = (given,) if given else FORMS if _DATE_LIKE.match(cell) else ()
-    return [form for form in forms if _fits(cell, form)]
+class DateForms:
+    """Each part that is read narrows down the forms that a column can be in."""
+
+    def __init__(self, given: str | None, scan: Scan) -> None:
+        self.given, self._scan = given or ISO, scan
+        self._fitted: dict[str, str] = {}
+        self._possible: dict[str, list[str]] = {}
+
+    def expect(self, name: str, fitted: str = ISO) -> None:
+        if name not in self._possible:
+            self._fitted[name] = fitted
+            self._possible[name] = list(dict.fromkeys([ISO, self.given, fitted, *FORMS]))
+
+    def days(self, name: str, text: pa.Array) -> dict[str, str]:
+        return days_in(text.unique().to_pylist(), self.given or self._fitted.get(name, ISO))
+
+    def choose(self, name: str, days: dict[str, str]) -> str:
+        """By the option, the column's cells, the other columns' or the recipe, in that order."""
+        forms = self._possible[name] = best_forms(days, self._possible[name])[0]
+        if self.given and self.given in forms and ISO not in forms:
+            forms = self._possible[name] = [self.given]
+        if disputed(days, forms):
+            self._look_ahead(name, days)
+            forms = self._possible[name]
+        if day := disputed(days, forms):
+            # A column that is as it was at fit says nothing new about another.
+            proven = {
+                some[0]
+                for other, some in self._possible.items()
+                if len(some) == 1 and (some[0] != self._fitted[other] or not self._fitted[name])
+            }
+            for likely in (proven, [self._fitted[name]]):
+                forms = [form for form in forms if form in likely] or forms
+            if disputed(days, forms):
+                options = " or ".join(f"--date-format {form}" for form in forms)
+                raise Doubt(
+                    f"the order of day, month and year in {days[day]!r} in column {name!r} is "
+                    f"unclear. Pass {options}"
+                )
+            self._possible[name] = forms
+        return forms[0]
+
+    def _look_ahead(self, name: str, days: dict[str, str]) -> None:
+        for texts in self._scan(list(self._possible)):
+            for other, text in texts.items():
+                forms, unread = best_forms(self.days(other, text), self._possible[other])
+                if not unread:
+                    self._possible[other] = forms
+            if not disputed(days, self._possible[name]):
+                return
 
 
-def date_readings(text: pa.Array, forms: Collection[str]) -> dict[str, pa.Array]:
-    """The column in each form that reads the most of it, with nulls for the other cells."""
-    readings = {form: _parse(text, form) for form in forms}
-    fewest = min(dates.null_count for dates in readings.values())
-    return {each: dates for each, dates in readings.items() if dates.null_count == fewest}
-
-
-def choose_reading(
-    readings: dict[str, pa.Array], proven: Collection[str], text: pa.Array, name: str
-) -> pa.Array:
-    """`proven` holds the forms that other cells of the file can only be in."""
-    first, *others = [
-        dates for form, dates in readings.items() if form in proven
-    ] or readings.values()
-    if not all(first.equals(other) for other in others):
-        options = " or ".join(f"--date-format {form}" for form in readings)
-        raise InputError(
-            f"dates such as {text.drop_null()[0].as_py()!r} in column {name!r} may have the day "
-            f"or the month first. Pass {options}"
-        )
-    return first
-
-
-def _fits(cell: str, form: str) -> bool:
-    for time in TIMES:
-        try:
-            datetime.strptime(cell, form + time)
-        except (ValueError, re.error):
-            continue
-        return True
-    return False
-
-
-def _parse(text: pa.Array, form: str) -> pa.Array:
+def timestamps(text: pa.Array, column: Column, zone: str | None) -> pa.Array:
     encoded = text.dictionary_encode()
-    cells = encoded.dictionary.to_numpy(zero_copy_only=False)
-    moments = np.full(len(cells), "NaT", "datetime64[us]")
-    for time in ("",) if "%M" in form else TIMES:
-        left = np.isnat(moments)
-        parsed = pd.to_datetime(cells[left], format=form + time, errors="coerce", utc=True)
-        moments[left] = parsed.tz_convert(None).to_numpy()
-    return pa.array(moments, from_pandas=True).take(encoded.indices)
+    seconds = np.array(list(map(Datetime(column).read_cell, encoded.dictionary.to_pylist())), float)
+    micro = np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64)
+    return pa.array(micro, pa.timestamp("us", zone), mask=np.isnan(seconds)).take(encoded.indices)

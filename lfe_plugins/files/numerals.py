@@ -1,70 +1,65 @@
-"""Numbers as people and spreadsheets write them."""
+"""A file's numbers, a column at a time, and which decimal mark they show."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lfe_plugins.errors import InputError
+from lfe_plugins.table.numerals import MARKS, parse_number
 
-MARKS = {".": ",", ",": "."}  # Each decimal mark, and the one that then groups thousands.
-_GAPS = " '’\u00a0\u202f"
+GLANCE = 100
 
 
-def parse_numbers(text: pa.Array, mark: str) -> pa.Array:
+def parse_numbers(
+    text: pa.Array, mark: str, parse: Callable[[str, str], float] = parse_number
+) -> pa.Array:
     """float64, with a null for each cell that is not a number."""
-    if mark == ".":
-        with suppress(pa.ArrowInvalid):
+    with suppress(pa.ArrowInvalid):  # Arrow reads plain numbers far faster.
+        if mark == ".":
             return text.cast(pa.float64())
-    text = pc.if_else(pc.match_substring_regex(text, _pattern(mark)), text, None)
-    for old, new in (
-        (rf"[{MARKS[mark]}{_GAPS}\p{{Sc}})]|^\+", ""),
-        ("[(−]", "-"),
-        ("^(.+)-$", r"-\1"),
-        (",", "."),
-        ("%", "e-2"),
-    ):
-        text = pc.replace_substring_regex(text, old, new)
-    return text.cast(pa.float64())
+        if not pc.any(pc.match_substring(text, ".")).as_py():
+            return pc.replace_substring(text, ",", ".").cast(pa.float64())
+
+    def number(word: str) -> float | None:
+        try:
+            return parse(word, mark)
+        except ValueError:
+            return None
+
+    encoded = text.dictionary_encode()
+    numbers = pa.array(map(number, encoded.dictionary.to_pylist()), pa.float64())
+    return numbers.take(encoded.indices)
 
 
-def find_decimal_mark(columns: Iterable[tuple[str, pa.Array]], delimiter: str) -> str | None:
-    """The mark that these columns' numbers show, or None if they hold none."""
-    proofs: dict[str, str] = {}
-    doubts: dict[str, str] = {}
-    for name, text in columns:
-        marked = text.filter(pc.match_substring_regex(text, "[.,]"))
-        marks = [mark for mark in MARKS if len(marked) and _all_numbers(text, mark)]
-        if marks == ["."] and delimiter == ",":
-            return "."
-        if marks:
+@dataclass
+class Marks:
+    """An example of each mark that a column can only have, and of each that is in doubt."""
+
+    proofs: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, columns: Iterable[tuple[str, pa.Array]], delimiter: str) -> Marks:
+        found = cls()
+        for name, text in columns:
+            marked = text.filter(pc.match_substring_regex(text, "[.,]"))
+            marks = [mark for mark in MARKS if len(marked) and _all_numbers(text, mark)]
+            if not marks:
+                continue
             cell = marked[0].as_py()
             example = f"{cell!r} in column {name!r}"
+            if marks == ["."] and delimiter == ",":  # Beside it, "1,2" is a list.
+                return cls({".": example})
             if len(marks) == 1:
-                proofs.setdefault(marks[0], example)
+                found.proofs.setdefault(marks[0], example)
             else:
-                doubts.setdefault("." if "." in cell else ",", example)
-    if len(proofs) == 1:
-        return next(iter(proofs))
-    if proofs:
-        problem = f"there is both {' and '.join(proofs.values())}"
-    elif "," in doubts or (doubts and delimiter == ";"):
-        problem = f"{doubts.get(',') or doubts['.']} may have decimals or thousands"
-    else:
-        return "." if doubts else None
-    raise InputError(f"the decimal mark is unclear: {problem}. Pass --decimal . or --decimal ,")
+                found.doubts.setdefault("." if "." in cell else ",", example)
+        return found
 
 
 def _all_numbers(text: pa.Array, mark: str) -> bool:
-    return all(parse_numbers(t, mark).null_count == t.null_count for t in (text[:100], text))
-
-
-def _pattern(mark: str) -> str:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{MARKS[mark]}{_GAPS}]\d{{3}})+"
-    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
-    digits = rf"(?:(?:\d+|{grouped}{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+)"
-    amount = rf"(?:\p{{Sc}}[{_GAPS}]?)?{digits}(?:[eE][-+]?\d+|[{_GAPS}]?[%\p{{Sc}}])?"
-    return rf"^(?:[-+−]?(?:{amount}|(?i:inf|infinity))|\({amount}\)|\p{{Sc}}-{digits}|{digits}-)$"
+    return all(parse_numbers(t, mark).null_count == t.null_count for t in (text[:GLANCE], text))

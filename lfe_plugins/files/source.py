@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow as pa
 from lfe_plugins.errors import InputError
 from lfe_plugins.table import Column
 from lfe_plugins.table.frames import listed
+from lfe_plugins.table.scalars import tidy
 
 PART_CELLS = 250_000
 PART_BYTES = 2**23
@@ -46,6 +46,7 @@ class Source:
         self.n_rows: int | None = None  # If it is known without reading the file.
         self.row_bytes = 0  # Roughly what a row takes in memory.
         self.notes: list[str] = []  # Choices made in reading, which the user should hear of.
+        self.expected: dict[str, Column] = {}  # What each column was at fit.
 
     def parts(self, names: Sequence[str]) -> Iterator[Part]:
         """These columns, in this order. There is always at least one part."""
@@ -54,6 +55,15 @@ class Source:
     def labels(self, part: Part, name: str) -> pa.ChunkedArray:
         """A column with nulls where it is missing, but not otherwise interpreted."""
         return part.table[name]
+
+    def classes(self, part: Part, name: str) -> pa.ChunkedArray:
+        """A column as the target: its labels, with the type that they suggest."""
+        return part.table[name]
+
+    def expect(self, columns: Sequence[Column]) -> None:
+        """Take note of a recipe's columns. One that is not read can still show the notation."""
+        fitted = {_loosely(column.name): column for column in columns}
+        self.expected = {n: fitted[_loosely(n)] for n in self.names if _loosely(n) in fitted}
 
     def typed(self, part: Part) -> pa.Table:
         """Each column as the type that its cells suggest."""
@@ -93,4 +103,4 @@ class Source:
 
 
 def _loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return tidy(name).casefold()

@@ -18,6 +18,7 @@ from lfe_plugins.sampling import ClassSample, count_labels, sample_size, total_c
 from lfe_plugins.table import Column, Kind, read_columns
 from lfe_plugins.table.cells import distinct, from_arrow
 from lfe_plugins.table.gate import check_width
+from lfe_plugins.table.reader import Doubt
 from lfe_plugins.target import row_weights
 
 TIME_EDGES = (0.3, 0.45, 0.6, 0.75)  # Where each test period starts, as shares of the rows.
@@ -62,7 +63,8 @@ def read_training_rows(
     names = list(dict.fromkeys(filter(None, (*features, target, group, time, weight))))
     size = max_rows or sample_size(len(names), source.row_bytes * len(names) // len(source.names))
     part, weights, total = _sample(source, names, target, size, seed, show)
-    table = source.typed(part)
+    typed = list(dict.fromkeys([*features, *filter(None, (time, weight))]))
+    table = source.typed(Part(part.table.select(typed), part.places))
     if weight is not None:
         given = _filled(source, part, table, weight, "number")
         _refuse(source, part, given < 0, f"{weight!r} is a weight, so it cannot be negative.")
@@ -75,7 +77,7 @@ def read_training_rows(
         weights = None if weights is None else weights[order]
     groups = None if group is None else distinct(from_arrow(source.labels(part, group))).codes
     cv = None if time is None else time_splits(times, groups)
-    y = np.asarray(from_arrow(table[target]))
+    y = _labels(source, part, target, source.classes(part, target))
     return TrainingRows(table.select(features), y, groups, weights, cv, total)
 
 
@@ -111,7 +113,7 @@ def _sample(
     def labelled(names: list[str], title: str, total: int | None) -> Iterator[tuple[Part, Any]]:
         with tqdm(desc=title, total=total, unit=" rows", leave=False, disable=not show) as bar:
             for part in source.parts(names):
-                yield part, _labels(source, part, target)
+                yield part, _labels(source, part, target, source.labels(part, target))
                 bar.update(len(part.table))
 
     counts = total_counts(count_labels(y) for _, y in labelled([target], "count", source.n_rows))
@@ -128,8 +130,8 @@ def _sample(
     return Part.join(parts), None if sample.complete else np.concatenate(weights), total
 
 
-def _labels(source: Source, part: Part, target: str) -> np.ndarray:
-    labels = from_arrow(source.labels(part, target))
+def _labels(source: Source, part: Part, target: str, cells: pa.Array) -> np.ndarray:
+    labels = from_arrow(cells)
     _refuse_missing(source, part, target, np.asarray(pd.isna(labels)))
     return np.asarray(labels)
 
@@ -137,6 +139,8 @@ def _labels(source: Source, part: Part, target: str) -> np.ndarray:
 def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) -> np.ndarray:
     try:
         values = read_columns(table.select([name]), [Column(name, kind)], True, [0])[0][0]
+    except Doubt:
+        raise
     except InputError as error:
         wanted = "numbers" if kind == "number" else "dates or numbers"
         raise InputError(f"Column {name!r} of {source.path} must hold only {wanted}.") from error

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ class Recipe:
         # Levels are the user's data, so only those that a step needs are kept.
         used = set(self.used_columns)
         columns = tuple(
-            replace(column, levels=()) if column.levels and i not in used else column
+            column if i in used else column.without_levels()
             for i, column in enumerate(self.columns)
         )
         object.__setattr__(self, "columns", columns)
@@ -69,14 +69,16 @@ class Recipe:
         slots = {slot for step in self.steps for slot in step.inputs}
         return sorted(slot for slot in slots if slot < len(self.columns))
 
-    def transform(self, X: Any, n_jobs: int | None = None) -> Any:
+    def transform(self, X: Any, n_jobs: int | None = None, *, complete: bool = False) -> Any:
         """X's original columns, then the new ones, as the same kind of table.
 
-        A dict is one row. A Dask DataFrame is transformed lazily.
+        A dict is one row. A Dask DataFrame is transformed lazily. Columns that no feature reads
+        may be absent, unless X must be `complete`.
         """
         if is_partitioned(X):
+            self._gate.open(X._meta, complete)
             return transform_lazily(self, X)
-        frame, order = self._gate.open(X)
+        frame, order = self._gate.open(X, complete)
         new = self.compute(self._gate.read(frame, order), frame.shape[0], n_jobs)
         return self._gate.append(frame, order, self.names, new)
 

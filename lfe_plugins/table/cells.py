@@ -21,13 +21,29 @@ class Distinct:
     codes: np.ndarray
 
 
+class Instants(np.ndarray):
+    """datetime64 values in UTC, from a column that has a time zone."""
+
+    zone = "UTC"
+
+
 def from_arrow(array: Any) -> Cells:
     import pyarrow as pa
 
     if pa.types.is_date(array.type) or pa.types.is_timestamp(array.type):
-        return np.asarray(array)  # In UTC. pandas 1 would refuse dates such as 9999-12-31.
+        moments = np.asarray(array)  # pandas 1 would refuse dates such as 9999-12-31.
+        if getattr(array.type, "tz", None):
+            instants = moments.view(Instants)
+            instants.zone = array.type.tz
+            return instants
+        return moments
     exact = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     return array.to_pandas(types_mapper=exact.get)
+
+
+def time_zone(cells: Cells) -> Any:
+    """A name or a tzinfo, or None if the cells' type has no zone."""
+    return cells.zone if isinstance(cells, Instants) else getattr(cells.dtype, "tz", None)
 
 
 def typed_values(cells: Cells) -> np.ndarray:

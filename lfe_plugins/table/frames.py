@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,6 @@ class Frame:
 
     def cells(self, position: int) -> Cells:
         raise NotImplementedError
-
-    def holds_numbers(self, position: int) -> bool:
-        """Whether the column's type alone shows it, so that it need not be read to be checked."""
-        return False
 
     def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
         """The columns in `order`, untouched, then the new ones, as the user's kind of table."""
@@ -48,13 +44,6 @@ class PandasFrame(Frame):
         if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind != "U":
             return from_arrow(column.array.__arrow_array__())
         return column
-
-    def holds_numbers(self, position: int) -> bool:
-        return self._objects is None and self._dtypes[position].kind in "biuf"
-
-    @cached_property
-    def _dtypes(self) -> list[Any]:
-        return self._frame.dtypes.tolist()
 
     def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
         frame = self._frame
@@ -85,13 +74,6 @@ class NarwhalsFrame(Frame):
             return column.to_numpy()
         return from_arrow(column.to_arrow())
 
-    def holds_numbers(self, position: int) -> bool:
-        return self._dtypes[position].is_numeric()
-
-    @cached_property
-    def _dtypes(self) -> list[Any]:
-        return list(self._frame.schema.values())
-
     def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
         import narwhals as nw
 
@@ -109,14 +91,11 @@ class ArrayFrame(Frame):
     def cells(self, position: int) -> Cells:
         return self._array[:, position]
 
-    def holds_numbers(self, position: int) -> bool:
-        return self._array.dtype.kind in "biuf"
-
     def appended(self, order: Sequence[int], names: Sequence[str], new: np.ndarray) -> Any:
         array, width = self._array, self.shape[1]
         if array.dtype.kind in "mM":
             array = pd.DataFrame(array).to_numpy(object)
-        dtype = np.promote_types(array.dtype, float) if self.holds_numbers(0) else object
+        dtype = np.promote_types(array.dtype, float) if array.dtype.kind in "biuf" else object
         result = np.empty(
             (len(array), width + len(names)), dtype, "F" if np.isfortran(array) else "C"
         )

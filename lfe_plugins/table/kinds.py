@@ -1,28 +1,32 @@
-"""Deciding, at fit, what each column holds."""
+"""The kinds of column. To add one, write its class, list it in KINDS and name it in `Kind`."""
 
 from __future__ import annotations
 
+import datetime as dt
 import re
-from collections.abc import Callable, Hashable
+import reprlib
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.table.cells import Cells, Distinct, distinct
-from lfe_plugins.table.model import Column
-from lfe_plugins.table.reader import Reader
-from lfe_plugins.table.scalars import (
-    DURATIONS,
-    EXACT,
-    NUMBERS,
-    number_of,
-    seconds_of,
-    text_of,
-)
+from lfe_plugins.table import dates, zones
+from lfe_plugins.table.cells import Cells, time_zone, typed_values
+from lfe_plugins.table.levels import Levels, find_levels
+from lfe_plugins.table.model import LARGEST, UNSEEN, Column
+from lfe_plugins.table.numerals import MARKS
+from lfe_plugins.table.reader import UNSEEN_CODE, Doubt, Reader, Sighting, Values
+from lfe_plugins.table.scalars import DURATIONS, EXACT, NUMBERS, number_of
 
 MAX_LEVELS = 1_000_000
+MOSTLY = 0.9
 MOSTLY_DISTINCT = 0.9  # Levels per row, above which text is an ID and nothing can be learnt.
 PROSE_DISTINCT, PROSE_WORDS = 0.5, 5  # Sentences are free text even if some are repeated.
 UNLIKELY_TIES = 12  # With this many ties expected, chance gives none once in 160,000 columns.
@@ -32,58 +36,260 @@ GLANCE = 1_000
 _ID_NAME = re.compile(r"\b(id|uid|uuid|guid|pk|key|idx|rowid|rownames?)\b|^(index|unnamed \d+)$")
 
 
-def describe(name: str, cells: Cells) -> tuple[Column, np.ndarray]:
+class Number(Reader):
+    kind = "number"
+    dtypes = "biufm"
+    held = "numbers"
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        column = Column(seen.name, cls.kind)
+        if seen.cells.dtype.kind in cls.dtypes:
+            huge = seen.cells.dtype.kind in "iu" and _reaches_inexact(typed_values(seen.cells))
+            return None if huge and _are_long_keys(seen) else column
+        # Text counts as numbers in the company of real ones. On its own it may be codes.
+        cells = seen.found.values
+        real = seen.holds(NUMBERS + DURATIONS) and not _is_categorical(seen)
+        if not (real or _is_unrepeated(seen)) or not (marks := _marks_reading(cells)):
+            return None
+        numbers = np.array([number_of(cell, marks[-1]) for cell in cells])
+        if np.isnan(numbers).all() or (_reaches_inexact(numbers) and _are_long_keys(seen)):
+            return None
+        return cls(column).renoted(cells) if real or (numbers > np.floor(numbers)).any() else None
+
+    def convert(self, cell: Any) -> float:
+        return number_of(cell, self.column.decimal)
+
+    def renoted(self, cells: Sequence[Any]) -> Column:
+        marks = _marks_reading(cells)
+        if len(marks) > 1:
+            cell = next(cell for cell in cells if isinstance(cell, str) and "," in cell)
+            raise Doubt(
+                f"In column {self.column.name!r}, the comma in {cell!r} may mark decimals or "
+                "thousands. Convert the column to numbers first."
+            )
+        return replace(self.column, decimal=marks[0]) if marks else self.column
+
+
+class Code(Reader):
+    kind = "code"
+    dtypes = Number.dtypes
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        cells = seen.found.values
+        if not seen.holds(NUMBERS + DURATIONS) or _is_unrepeated(seen):
+            return None
+        exact = _marks_reading(cells) == [""] and not any(abs(number_of(c)) >= EXACT for c in cells)
+        return Column(seen.name, cls.kind) if exact else None
+
+    def convert(self, cell: Any) -> float:
+        try:
+            return number_of(cell, self.column.decimal)
+        except ValueError:
+            return UNSEEN_CODE
+
+
+class Datetime(Reader):
+    kind = "datetime"
+    dtypes = "M"
+    held = "dates"
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        if seen.cells.dtype.kind == "M":
+            zone = time_zone(seen.cells)
+            name = "UTC" if zone is None else zones.name_of(zone)
+            return Column(seen.name, cls.kind, zone=name or _zone_of(seen.found.values, dates.ISO))
+        if seen.cells.dtype.kind in Number.dtypes or not cls.holds_dates(seen.found.values):
+            return None
+        cells = seen.found.values
+        days = dates.days_in(cells)
+        forms, unread = dates.best_forms(days)
+        if len(unread) > (1 - MOSTLY) * len(days):
+            return None
+        return cls.described(seen.name, cells, _one_form(seen.name, days, forms, seen.date_formats))
+
+    @staticmethod
+    def holds_dates(cells: Sequence[Any], given: str = dates.ISO) -> bool:
+        """Whether a glance at a column's distinct cells makes it likely."""
+        some = [cell for cell in cells[:: len(cells) // GLANCE + 1] if not dates.is_blank(cell)]
+        if not all(isinstance(cell, (str, dt.date, np.datetime64, pd.Period)) for cell in some):
+            return False
+        if not some or 2 * sum(map(dates.is_word, some)) > len(some):
+            return False
+        days = dates.days_in(some, given)
+        return not days or dates.look_dated(days, given)
+
+    @classmethod
+    def described(cls, name: str, cells: Sequence[Any], form: str) -> Column:
+        words = any(dates.is_word(cell) and not dates.is_blank(cell) for cell in cells)
+        return Column(
+            name, cls.kind, date_format=form, zone=_zone_of(cells, form), words_missing=words
+        )
+
+    def convert(self, cell: Any) -> float:
+        column = self.column
+        if column.words_missing and dates.is_word(cell):
+            return np.nan
+        seconds, offset = dates.moment_of(cell, column.date_format)
+        if offset is not None or column.zone == "UTC" or seconds != seconds:
+            return seconds
+        return float(zones.from_wall(np.array([seconds]), column.zone)[0])
+
+    def read_typed(self, cells: Cells) -> Values:
+        seconds, naive = typed_values(cells), time_zone(cells) is None
+        return Values(zones.from_wall(seconds, self.column.zone) if naive else seconds)
+
+    def renoted(self, cells: Sequence[Any]) -> Column:
+        column, days = self.column, dates.days_in(cells)
+        forms, unread = dates.best_forms(days)
+        if unread or not dates.look_dated(days):
+            return column
+        return replace(
+            column, date_format=_one_form(column.name, days, forms, [column.date_format])
+        )
+
+    def complaint(self, cell: str, error: ValueError) -> str:
+        name = self.column.name
+        if isinstance(error, dates.CenturyInDoubt):
+            return (
+                f"In column {name!r}, {cell} may be in either century. Write the years with four "
+                "digits."
+            )
+        return (
+            f"Column {name!r} holds {cell} among its dates. Correct that value or make it missing. "
+            "Datetimes, and text such as 2024-01-31 09:30:00, are always understood."
+        )
+
+
+class Category(Reader):
+    kind = "category"
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        cells = seen.found.values
+        if _is_unrepeated(seen):
+            return None
+        if len(cells) > MAX_LEVELS:
+            raise InputError(
+                f"Column {seen.name!r} has {len(cells):,} levels and the limit is {MAX_LEVELS:,}. "
+                "Leave it out, or merge its rare levels."
+            )
+        levels = find_levels(cells, nulls=seen.filled_rows < len(seen.cells))
+        return Column(seen.name, cls.kind, levels, loose=True) if levels else None
+
+    @cached_property
+    def _levels(self) -> Levels:
+        return Levels(self.column.levels, self.column.exact, self.column.loose)
+
+    def convert(self, cell: Any) -> float:
+        position = self._levels.position(cell)
+        return UNSEEN if position is None else position
+
+
+class Other(Reader):
+    kind = "other"
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column:
+        return Column(seen.name, cls.kind)
+
+    def read(self, cells: Cells, seen: Sighting | None = None) -> np.ndarray:
+        return np.full(len(cells), np.nan)
+
+
+# In the order in which they are asked to recognise a column.
+KINDS = {reader.kind: reader for reader in (Datetime, Number, Code, Category, Other)}
+
+
+def reader_of(column: Column) -> Reader:
+    return KINDS[column.kind](column)
+
+
+def describe(seen: Sighting) -> tuple[Column, np.ndarray]:
     """A column's description, and its values as the rest of the package sees them."""
-    if cells.dtype.kind == "c":
-        raise InputError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    if cells.dtype.kind in "biufmM":
-        column = Column(name, "datetime" if cells.dtype.kind == "M" else "number")
-        values = Reader(column).read(cells)[:]
-    else:
-        found = distinct(cells)
-        column = _describe_objects(name, found, isinstance(cells.dtype, pd.CategoricalDtype))
-        if column.kind == "other":
-            return column, np.full(len(cells), np.nan)
-        values = Reader(column).read_distinct(found)[:]
-    if column.kind == "number" and _is_id(name, values):
-        return Column(name, "other"), np.full(len(cells), np.nan)
+    if seen.cells.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: column {seen.name!r} holds complex numbers.")
+    column = other = Other.recognise(seen)
+    if seen.cells.dtype.kind in "biufmM" or _has_plain_cells(seen):
+        column = next(filter(None, (kind.recognise(seen) for kind in KINDS.values())))
+    values = reader_of(column).read(seen.cells, seen)[:]
+    if column.kind == "number" and _is_id(seen.name, values):
+        return other, Other(other).read(seen.cells)
     return column, values
 
 
-def _describe_objects(name: str, found: Distinct, categorical: bool) -> Column:
-    cells, types = found.values, set(map(type, found.values))
-    if not cells or not all(issubclass(t, Hashable) for t in types):
-        return Column(name, "other")
-    # Text counts as numbers only in the company of real ones: on its own it may be codes.
-    numeric = any(issubclass(t, NUMBERS + DURATIONS) for t in types) and _all(number_of, cells)
-    if numeric and not categorical:
-        return Column(name, "number")
-    if not numeric and _all(seconds_of, cells):
-        return Column(name, "datetime")
-    share = len(cells) / np.count_nonzero(found.codes >= 0)
-    if share > MOSTLY_DISTINCT or (share > PROSE_DISTINCT and _is_prose(cells[:GLANCE])):
-        measured = _all(number_of, cells) and any(number_of(cell) % 1 > 0 for cell in cells)
-        return Column(name, "number" if measured else "other")
-    if numeric and not any(abs(number_of(cell)) >= EXACT for cell in cells):
-        return Column(name, "code")
-    if len(cells) > MAX_LEVELS:
-        raise InputError(
-            f"Column {name!r} has {len(cells):,} levels and the limit is {MAX_LEVELS:,}. "
-            "Leave it out, or merge its rare levels."
-        )
-    return Column(name, "category", tuple(sorted(set(map(text_of, cells)))))
+def _has_plain_cells(seen: Sighting) -> bool:
+    return bool(seen.types) and all(issubclass(held, Hashable) for held in seen.types)
 
 
-def _all(convert: Callable[[Any], float], cells: list[Any]) -> bool:
-    """Whether every cell converts, and not just to a missing value."""
-    try:
-        return not np.isnan([convert(cell) for cell in cells]).all()
-    except ValueError:
-        return False
+def _is_categorical(seen: Sighting) -> bool:
+    return isinstance(seen.cells.dtype, pd.CategoricalDtype)
+
+
+def _is_unrepeated(seen: Sighting) -> bool:
+    """Whether, as levels, the cells would be IDs or free text."""
+    cells = seen.found.values
+    share = len(cells) / seen.filled_rows
+    return share > MOSTLY_DISTINCT or (share > PROSE_DISTINCT and _is_prose(cells[:GLANCE]))
 
 
 def _is_prose(cells: list[Any]) -> bool:
     return bool(np.median([len(str(cell).split()) for cell in cells]) >= PROSE_WORDS)
+
+
+def _marks_reading(cells: Sequence[Any]) -> list[str]:
+    """The decimal marks with which every cell is a number: just "" if none is needed."""
+
+    def reads(mark: str) -> bool:
+        try:
+            for cell in cells:
+                number_of(cell, mark)
+        except ValueError:
+            return False
+        return True
+
+    return [""] if reads("") else list(filter(reads, MARKS))
+
+
+def _reaches_inexact(numbers: np.ndarray) -> bool:
+    return bool(np.fmax.reduce(numbers) >= EXACT or np.fmin.reduce(numbers) <= -EXACT)
+
+
+def _are_long_keys(seen: Sighting) -> bool:
+    """Whole numbers that floats would merge, or that are repeated and have too many digits."""
+    whole: list[Any] = [c for c in seen.found.values if isinstance(c, (Integral, Decimal))]
+    huge = [int(cell) for cell in whole if EXACT <= abs(number_of(cell)) <= LARGEST]
+    floats = set(map(float, huge))
+    if _is_unrepeated(seen):
+        return len(floats) < MOSTLY * len(huge)
+    # One alone is likely to be a stand-in, such as the largest integer.
+    return len(floats) < len(huge) or sum(float(number) != number for number in huge) > 1
+
+
+def _one_form(name: str, days: dict[str, str], forms: list[str], likely: Collection[str]) -> str:
+    forms = [form for form in forms if form in likely] or forms
+    day = dates.disputed(days, forms)
+    if day is not None:
+        raise Doubt(
+            f"In column {name!r}, the order of day, month and year in {reprlib.repr(days[day])} is "
+            f"unclear: it may be {' or '.join(forms)}. Convert the column to datetimes first, "
+            f"as pandas.to_datetime(column, format={forms[0]!r}) does."
+        )
+    return forms[0]
+
+
+def _zone_of(cells: Sequence[Any], form: str) -> str:
+    some = cells[:: len(cells) // GLANCE + 1]
+    named = {zones.name_of(cell.tzinfo) for cell in some if getattr(cell, "tzinfo", None)}
+    if len(named) == 1 and (name := named.pop()):
+        return name
+    moments = []
+    for cell in some:
+        with suppress(ValueError):  # Reading the column will name that cell.
+            moments.append(dates.moment_of(cell, form))
+    return zones.zone_showing([(at, offset) for at, offset in moments if offset is not None])
 
 
 def _is_id(name: str, values: np.ndarray) -> bool:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
 
 import numpy as np
+
+from lfe_plugins.table.dates import check_form
+from lfe_plugins.table.levels import contested
+from lfe_plugins.table.numerals import MARKS
+from lfe_plugins.table.zones import zone_named
 
 Kind = Literal["number", "code", "category", "datetime", "other"]
 
@@ -25,10 +30,34 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+    loose: bool = False  # Whether other spellings match a level. Recipes of format 1 lack it.
+    exact: tuple[str, ...] = ()  # Levels that no other spelling matches; "" stands for missing.
+    mostly_rare: bool = False  # Most rows at fit held no listed level, so later ones will not.
+    decimal: str = ""  # The decimal mark in text, if fit saw one that could be mistaken.
+    date_format: str = ""  # Of dates in text, besides ISO 8601.
+    zone: str = "UTC"  # Of calendar parts, and of cells that have none. An IANA name, or +02:00.
+    words_missing: bool = False  # Fit saw words such as TBD among the dates.
 
     @property
     def is_categorical(self) -> bool:
         return self.kind in ("code", "category")
+
+    def without_levels(self) -> Column:
+        return replace(self, levels=(), exact=()) if self.levels or self.exact else self
+
+    def check(self) -> None:
+        """Raise ValueError if fields that were loaded cannot be used."""
+        if self.kind not in get_args(Kind):
+            raise ValueError(f"its kind must be one of {', '.join(get_args(Kind))}")
+        if len(set(self.levels)) < len(self.levels) or (self.levels and self.kind != "category"):
+            raise ValueError("it must have distinct levels if it is a category, else none")
+        if not set(self.exact) <= {"", *self.levels}:
+            raise ValueError("its exact levels must be among its levels")
+        if self.decimal not in ("", *MARKS):
+            raise ValueError("its decimal mark must be a point or a comma")
+        if self.date_format:
+            check_form(self.date_format)
+        zone_named(self.zone)
 
 
 @dataclass(frozen=True)
@@ -48,7 +77,36 @@ class Table:
 
     def readable(self) -> list[int]:
         """The positions of the columns that a feature may be built on."""
-        return self.positions("number", "code", "category", "datetime")
+        return [i for i, column in enumerate(self.columns) if column.kind != "other"]
+
+    def without_rare_levels(self, least: int, counted: np.ndarray | None = None) -> Table:
+        """List only the levels that `least` of the rows in the mask `counted` hold.
+
+        Each rare level keeps a code of its own, below UNSEEN. Later tables read it as UNSEEN.
+        """
+        columns, values = list(self.columns), list(self.values)
+        for i in self.positions("category"):
+            columns[i], values[i] = _without_rare_levels(columns[i], values[i], least, counted)
+        return Table(tuple(columns), tuple(values), self.named)
+
+
+def _without_rare_levels(
+    column: Column, values: np.ndarray, least: int, counted: np.ndarray | None
+) -> tuple[Column, np.ndarray]:
+    listed = values >= 0
+    codes = values[listed].astype(np.intp)
+    votes = codes if counted is None else codes[counted[listed]]
+    common = np.bincount(votes, minlength=len(column.levels)) >= least
+    if common.all():
+        return column, values
+    lowest = np.nanmin(values, initial=UNSEEN)
+    values = values.copy()
+    values[listed] = np.where(common, common.cumsum() - 1, lowest - (~common).cumsum())[codes]
+    levels = np.array(column.levels, object)
+    kept = tuple(levels[common])
+    exact = contested(kept, [*levels[~common], *column.exact])
+    mostly_rare = bool(np.count_nonzero(values < 0) > np.count_nonzero(values >= 0))
+    return replace(column, levels=kept, exact=exact, mostly_rare=mostly_rare), values
 
 
 def in_range(values: np.ndarray) -> np.ndarray:

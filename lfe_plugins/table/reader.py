@@ -1,23 +1,33 @@
-"""Turning a described column's cells into floats, in the same way at fit and ever after."""
+"""What every kind of column does: it is recognised at fit, and read in one way ever after."""
 
 from __future__ import annotations
 
 import reprlib
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.table.cells import Cells, Distinct, distinct, typed_values
-from lfe_plugins.table.model import LARGEST, UNSEEN, Column, in_range
-from lfe_plugins.table.scalars import EXACT, NUMBERS, is_missing, number_of, seconds_of, text_of
+from lfe_plugins.table.model import LARGEST, Column, Kind, in_range
 
 FEW = 8  # Up to this many cells are quicker to read one by one.
-DTYPE_KINDS = {"number": "biufm", "code": "biufm", "datetime": "M"}  # These need no conversion.
 UNSEEN_CODE = -LARGEST  # Text where fit saw codes is a new level, and UNSEEN might be a real code.
+
+
+class CellError(InputError):
+    """One cell is at fault. A file can say on which line it is."""
+
+    def __init__(self, message: str, cell: Any = None) -> None:
+        super().__init__(message)
+        self.cell = cell
+
+
+class Doubt(InputError):
+    """A column's text can be read in several ways. Another column may show which."""
 
 
 @dataclass(frozen=True)
@@ -35,67 +45,80 @@ class Values:
         return in_range(floats) if self.source.dtype.kind == "f" else floats
 
 
+@dataclass(frozen=True)
+class Sighting:
+    """A column as fit sees it."""
+
+    name: str
+    cells: Cells
+    date_formats: Collection[str] = ()  # Those that the table's other columns are in.
+
+    @cached_property
+    def found(self) -> Distinct:
+        return distinct(self.cells)
+
+    @cached_property
+    def types(self) -> set[type]:
+        return set(map(type, self.found.values))
+
+    @cached_property
+    def filled_rows(self) -> int:
+        return int(np.count_nonzero(self.found.codes >= 0))
+
+    def holds(self, types: Any) -> bool:
+        return any(issubclass(held, types) for held in self.types)
+
+
 class Reader:
+    """A kind of column. `kinds.py` has a subclass for each."""
+
+    kind: ClassVar[Kind]
+    dtypes: ClassVar[str] = ""  # NumPy's letters for the dtypes that need no conversion.
+    held: ClassVar[str] = ""  # For messages: the column "held numbers".
+
     def __init__(self, column: Column) -> None:
         self.column = column
-        self._convert = {
-            "number": number_of,
-            "datetime": seconds_of,
-            "code": _code_of,
-            "category": self._position_of,
-            "other": lambda cell: np.nan,
-        }[column.kind]
 
-    def read(self, cells: Cells) -> Values | np.ndarray:
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        """The column's description, if it is of this kind."""
+        raise NotImplementedError
+
+    def convert(self, cell: Any) -> float:
+        """One cell's value, or ValueError."""
+        raise NotImplementedError
+
+    def renoted(self, cells: Sequence[Any]) -> Column:
+        """The column in the notation that these cells show, when that of fit cannot read them."""
+        return self.column
+
+    def read(self, cells: Cells, seen: Sighting | None = None) -> Values | np.ndarray:
         if len(cells) <= FEW and cells.dtype.kind == "O":
-            return np.array([self.read_cell(cell) for cell in cells], float)
-        if cells.dtype.kind in DTYPE_KINDS.get(self.column.kind, ""):
-            return Values(typed_values(cells))
-        return self.read_distinct(distinct(cells))
+            return np.array(self.read_each(list(cells)), float)
+        if cells.dtype.kind in self.dtypes:
+            return self.read_typed(cells)
+        found = seen.found if seen else distinct(cells)
+        return Values(np.array([*self.read_each(found.values), np.nan]), found.codes)
 
-    def read_distinct(self, found: Distinct) -> Values:
-        return Values(np.array([*map(self.read_cell, found.values), np.nan]), found.codes)
+    def read_typed(self, cells: Cells) -> Values:
+        return Values(typed_values(cells))
+
+    def read_each(self, cells: Sequence[Any]) -> list[float]:
+        try:
+            return [self.read_cell(cell) for cell in cells]
+        except CellError:
+            other = type(self)(self.renoted(cells))
+        return [other.read_cell(cell) for cell in cells]
 
     def read_cell(self, cell: Any) -> float:
         try:
-            value = self._convert(cell)
-        except ValueError:
-            held = "dates" if self.column.kind == "datetime" else "numbers"
-            form = " Pass datetimes, or text such as 2024-01-31 09:30:00." * (held == "dates")
-            raise InputError(
-                f"Column {self.column.name!r} held {held} at fit, but now holds "
-                f"{reprlib.repr(cell)}. Correct that value or make it missing.{form}"
-            ) from None
+            value = self.convert(cell)
+        except ValueError as error:
+            raise CellError(self.complaint(reprlib.repr(cell), error), cell) from None
         return value if abs(value) <= LARGEST else np.nan
 
-    def _position_of(self, cell: Any) -> float:
-        if type(cell) is str:
-            return self._by_text.get(cell, UNSEEN)
-        if is_missing(cell):
-            return np.nan
-        if not isinstance(cell, NUMBERS):
-            return self._by_text.get(text_of(cell), UNSEEN)
-        # A batch that lacks the column's words is read as numbers: 7 is then the level "07".
-        text = text_of(int(cell) if isinstance(cell, (bool, np.bool_)) else cell)
-        if text in self._by_text:
-            return self._by_text[text]
-        return self._by_number.get(number_of(cell), UNSEEN)
-
-    @cached_property
-    def _by_text(self) -> dict[str, float]:
-        return {level: float(i) for i, level in enumerate(self.column.levels)}
-
-    @cached_property
-    def _by_number(self) -> dict[float, float]:
-        positions: dict[float, float] = {}
-        for level, position in self._by_text.items():
-            with suppress(ValueError):
-                positions.setdefault(number_of(level), position)
-        return {number: at for number, at in positions.items() if abs(number) < EXACT}
-
-
-def _code_of(cell: Any) -> float:
-    try:
-        return number_of(cell)
-    except ValueError:
-        return UNSEEN_CODE
+    def complaint(self, cell: str, error: ValueError) -> str:
+        return (
+            f"Column {self.column.name!r} held {self.held} at fit, but now holds {cell}. "
+            "Correct that value or make it missing."
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-import re
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lfe_plugins.table.numerals import parse_number
+
 NUMBERS = (Real, Decimal, np.bool_)
 DURATIONS = (dt.timedelta, np.timedelta64)
-MOMENTS = (dt.date, np.datetime64)
 EXACT = 2**53  # Whole numbers from here on do not all have a float of their own.
 
 # The ways in which files, and so text columns, spell a missing value.
 MISSING_WORDS = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"}
 )
-TRUTH_WORDS = {"true": 1.0, "false": 0.0}
-ISO_MOMENT = re.compile(
-    r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)(?:(?<=\.\d{6})\d+)?"
-    r"(?: ?(?:Z|UTC)|(?<=.{16}) ?([-+])(\d\d):?(\d\d)?)?",
-    re.ASCII,
+# Among numbers and dates, where they cannot be answers, these count too, and in any case.
+NO_VALUE = frozenset(map(str.lower, MISSING_WORDS)).union(
+    ["?", "-", "--", ".", "—", "–", "#div/0!", "#value!", "#num!", "#ref!", "0000-00-00"]
 )
+TRUTH_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 def is_missing(cell: Any) -> bool:
@@ -35,21 +35,21 @@ def is_missing(cell: Any) -> bool:
     return isinstance(missing, (bool, np.bool_)) and bool(missing)
 
 
-def number_of(cell: Any) -> float:
+def number_of(cell: Any, mark: str = "") -> float:
     """A bool is 0 or 1 and a duration is its seconds. Anything else raises ValueError."""
     if type(cell) is float:
         return cell
     if isinstance(cell, str):
-        word = cell.strip()
-        if word.lower() in TRUTH_WORDS:
-            return TRUTH_WORDS[word.lower()]
-        if "_" in word:  # Python alone reads 2024_01 as a number.
-            raise ValueError(cell)
-        return np.nan if word in MISSING_WORDS else float(word)
+        word = cell.strip().lower()
+        if word in TRUTH_WORDS:
+            return TRUTH_WORDS[word]
+        return np.nan if word in NO_VALUE else parse_number(word, mark)
     if is_missing(cell):
         return np.nan
     if isinstance(cell, DURATIONS):
-        return _seconds(cell.to_numpy() if isinstance(cell, pd.Timedelta) else np.timedelta64(cell))
+        return seconds_in(
+            cell.to_numpy() if isinstance(cell, pd.Timedelta) else np.timedelta64(cell)
+        )
     if not isinstance(cell, NUMBERS):
         raise ValueError(cell)
     try:
@@ -58,21 +58,9 @@ def number_of(cell: Any) -> float:
         return np.inf
 
 
-def seconds_of(cell: Any) -> float:
-    """Seconds since 1970 in UTC, of a date, a datetime or ISO 8601 text; else ValueError."""
-    if isinstance(cell, str):
-        word = cell.strip()
-        return np.nan if word in MISSING_WORDS else _iso_seconds(word)
-    if is_missing(cell):
-        return np.nan
-    if isinstance(cell, pd.Timestamp):
-        return _seconds(cell.to_datetime64())
-    if isinstance(cell, dt.datetime):
-        offset = np.timedelta64(cell.utcoffset() or dt.timedelta())
-        return _seconds(np.datetime64(cell.replace(tzinfo=None)) - offset)
-    if not isinstance(cell, MOMENTS):
-        raise ValueError(cell)
-    return _seconds(np.datetime64(cell))
+def tidy(text: str) -> str:
+    """Without what a reader cannot see: padding, the kind of space, how an accent is encoded."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def text_of(cell: Any) -> str:
@@ -93,16 +81,5 @@ def to_seconds(times: np.ndarray) -> np.ndarray:
     return np.where(np.isnat(micro), np.nan, micro.view(np.int64) / 1e6)
 
 
-def _seconds(time: np.datetime64 | np.timedelta64) -> float:
+def seconds_in(time: np.datetime64 | np.timedelta64) -> float:
     return float(time.astype(f"{time.dtype.kind}8[us]").view(np.int64)) / 1e6
-
-
-def _iso_seconds(word: str) -> float:
-    match = ISO_MOMENT.fullmatch(word)
-    if not match:
-        raise ValueError(word)
-    local, sign, hours, minutes = match.groups()
-    moment = np.datetime64(local, "us")
-    if sign:
-        moment -= np.timedelta64(int(sign + hours) * 60 + int(sign + (minutes or "0")), "m")
-    return _seconds(moment)

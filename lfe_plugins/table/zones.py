@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,12 @@ DAY = 86_400
 ERA = 512 * DAY  # Clock changes are found, and remembered, for this long a period at a time.
 YEARS_1_TO_9999 = (-719_160 * DAY, 2_932_895 * DAY)  # All that Python's datetimes can hold.
 FEW = 8  # Up to this many instants are quicker to convert one by one.
+# Of the zones that change their clocks alike, these are the ones to name.
+FAMILIAR = (
+    *("Europe/Berlin", "Europe/London", "Europe/Athens", "Australia/Sydney"),
+    *("America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"),
+)
+MOST_OFFSETS = 3  # More than these come from several places.
 
 _OFFSET = re.compile(r"([-+])([01]\d|2[0-3]):([0-5]\d)", re.ASCII)
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)
@@ -33,6 +41,33 @@ def zone_named(name: str) -> dt.tzinfo:
         raise ValueError(
             f"{name!r} is not a time zone such as 'Europe/Berlin' or '+02:00'"
         ) from None
+
+
+def name_of(zone: Any) -> str | None:
+    """Of a name, or of a tzinfo from zoneinfo, pytz or dateutil. None if it has no usable one."""
+    name = str(getattr(zone, "_filename", zone)).rpartition("zoneinfo/")[2]
+    name = re.sub(r"^UTC(?=[-+])", "", name)
+    try:
+        return "UTC" if fixed_offset(name) == 0 else name
+    except ValueError:
+        return None
+
+
+def zone_showing(moments: Sequence[tuple[float, int]]) -> str:
+    """A zone that has each of these offsets at its instant, or else UTC."""
+    offsets = {offset for _, offset in moments}
+    if len(offsets) == 1:
+        return name_of(dt.timezone(dt.timedelta(seconds=offsets.pop()))) or "UTC"
+    if 1 < len(offsets) <= MOST_OFFSETS:
+        for zone in _places():
+            if all(_offset(int(instant // 1), zone) == offset for instant, offset in moments):
+                return zone
+    return "UTC"
+
+
+def _places() -> Iterator[str]:
+    yield from FAMILIAR
+    yield from sorted(zone for zone in available_timezones() if "/" in zone)
 
 
 def fixed_offset(zone: str) -> float | None:
