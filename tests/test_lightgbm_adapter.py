@@ -3,11 +3,13 @@ import pickle
 import lightgbm
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.model_selection import GridSearchCV, KFold
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins.adapters.lightgbm import LFELGBMClassifier
@@ -128,6 +130,94 @@ def test_columns_match_by_name(fitted):
         fitted.predict(X_test.drop(columns="age"))
 
 
+def test_a_dict_and_text_stand_for_categories():
+    labels = (y == "late") ^ (X["region"] == "west")
+    model = LFELGBMClassifier(**QUICK).fit(X, labels)
+    rows = X_test[:12].astype({"region": object})
+    rows.loc[:1, "region"], rows.loc[2, "age"] = [None, "east"], np.nan
+    expected = model.predict_proba(rows.astype({"region": "category"}))
+    assert (expected != model.predict_proba(rows.assign(region="north"))).any()
+    singly = [model.predict_proba(row)[0] for row in rows.to_dict("records")]
+    np.testing.assert_array_equal(singly, expected)
+    objects = rows.astype(object).where(rows.notna(), None)
+    for table in rows, objects, pa.Table.from_pandas(rows), rows.astype({"age": "category"}):
+        np.testing.assert_array_equal(model.predict_proba(table), expected)
+    watched = LFELGBMClassifier(**QUICK).fit(X, labels, eval_set=[(objects, labels[:12])])
+    loss = -np.log(expected[np.arange(12), labels[:12].astype(int)]).mean()
+    assert watched.evals_result_["valid_0"]["binary_logloss"][-1] == pytest.approx(loss)
+
+
+@pytest.mark.parametrize(("at_fit", "later"), [(int, str), (str, int), (int, float)])
+def test_levels_match_however_they_are_typed(at_fit, later):
+    shops = pd.Series(np.random.default_rng(0).integers(10, size=len(X)))
+    model = LFELGBMClassifier(max_features=0, min_data_per_group=5, **QUICK)
+    model.fit(X.assign(region=shops.astype(at_fit).astype("category")), shops % 2)
+    for cells in shops.astype(later), shops.astype(later).astype("category"):
+        np.testing.assert_array_equal(model.predict(X.assign(region=cells)), shops % 2)
+
+
+def test_text_among_numbers_is_refused_by_name(fitted):
+    with pytest.raises(LFEError, match="'age' held numbers at fit, but now holds 'old'"):
+        fitted.predict({**X_test.iloc[0], "age": "old"})
+
+
+def test_names_that_lightgbm_would_refuse_or_confuse():
+    names = ["a b", "a_b", 'say "x", [y]: {z}', "a\tb"]
+    model = LFELGBMClassifier(**QUICK).fit(X.set_axis(names, axis=1), y)
+    assert model.feature_name_[:4] == ["a_b_2", "a_b", "say__x____y____z_", "a_b_3"]
+    assert set(names) < set(model.importances_.index)
+    assert model.score(X_test.set_axis(names, axis=1), y_test) > 0.97
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [RFE(LFELGBMClassifier(**QUICK), n_features_to_select=2), None],
+    ids=["RFE", "model"],
+)
+def test_selectors_keep_the_columns_that_the_features_need(selector):
+    selector = selector or SelectFromModel(LFELGBMClassifier(importance_type="gain", **QUICK))
+    assert selector.fit(X[NUMBERS], y).get_support().tolist() == [True, True, False]
+    model = selector.estimator_
+    assert model.coef_.sum() == pytest.approx(model.feature_importances_.sum())
+
+
+@pytest.mark.parametrize(
+    ("settings", "weight"),
+    [
+        ({"class_weight": {"0": 1, "1": 5}}, 5),
+        ({"class_weight": {"1": 5}}, 5),
+        ({"scale_pos_weight": 5}, 5),
+        ({"unbalance": True}, 1 / np.mean(X["debt"] > 1.1 * X["income"]) - 1),
+    ],
+)
+def test_class_weights_reach_the_search(settings, weight):
+    labels = np.where(X["debt"] > 1.1 * X["income"], "1", "0")
+    model = LFELGBMClassifier(**settings, **QUICK).fit(X, labels)
+    lfe = LFETransformer().fit(X, labels, sample_weight=np.where(labels == "1", weight, 1))
+    assert model.verdict_.loss_before == pytest.approx(lfe.verdict_.loss_before, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "aliases",
+    [
+        {"seed": 3, "num_threads": 2, "cat_feature": [2], "random_state": 4, "n_jobs": 1},
+        {"random_seed": "3", "nthread": 2, "categorical_column": "2"},
+    ],
+)
+def test_aliases_reach_the_search(aliases):
+    codes = X.assign(region=X["region"].cat.codes)
+    model = LFELGBMClassifier(**aliases, n_estimators=2, verbose=-1).fit(codes, y)
+    assert (model.lfe_.random_state, model.lfe_.n_jobs) == (3, 2)
+    assert [column.is_categorical for column in model.recipe_.columns] == [0, 0, 1, 0]
+    assert model.booster_.dump_model()["feature_infos"]["region"]["values"]
+
+
+def test_a_generator_of_splits_survives_a_pickle_and_a_second_fit():
+    model = LFELGBMClassifier(cv=KFold(3).split(X), **QUICK).fit(X, y)
+    again = pickle.loads(pickle.dumps(model)).fit(X, y)
+    assert again.verdict_.rows == model.verdict_.rows == 300
+
+
 def test_polars_gives_the_same_model(fitted):
     polars = pytest.importorskip("polars")
     model = LFELGBMClassifier(**QUICK).fit(polars.from_pandas(X), y)
@@ -173,6 +263,12 @@ def test_continued_training_reuses_the_features(fitted):
     np.testing.assert_allclose(more.predict_proba(X, num_iteration=20), fitted.predict_proba(X))
 
 
+@pytest.mark.parametrize("added", [{"mc": [1, 0, 0, 0]}, {"interaction_constraints": [[0], [1]]}])
+def test_continued_training_cannot_add_a_constraint_that_the_features_break(fitted, added):
+    with pytest.raises(LFEError, match="would get round this model's constraints"):
+        LFELGBMClassifier(**added, **QUICK).fit(X, y, init_model=fitted)
+
+
 def test_an_interrupted_fit_leaves_the_earlier_model_whole(fitted):
     def interrupt(_):
         raise KeyboardInterrupt
@@ -215,6 +311,9 @@ def test_grid_search_tunes_both_kinds_of_parameter():
     [
         ({"strategy": "fast"}, {}, "strategy must be one of"),
         ({"monotone_constraints": [1]}, {}, "1 entries, but X has 4"),
+        ({"class_weight": {0: 1, 1: 5}}, {}, r"names 0, but y's classes are \['late', 'paid'"),
+        ({}, {"categorical_feature": ["town"]}, "'town', which is not a column"),
+        ({}, {"X": X.astype({"region": object})}, "column 'region' has the dtype"),
         ({}, {"feature_name": ["a"]}, "1 names for 4"),
         ({}, {"eval_X": X_test}, "both eval_X and eval_y"),
         ({}, {"eval_X": (X, X), "eval_y": (y,)}, "2 tables"),

@@ -1,22 +1,20 @@
-"""LightGBM's classifier, trained on the table plus the features that were found to help it."""
+"""The estimator."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
-from sklearn.utils.class_weight import compute_sample_weight
 
+from lfe_plugins.adapters.lightgbm import parameters
+from lfe_plugins.adapters.lightgbm.columns import _Columns, booster_names
 from lfe_plugins.errors import InputError
 from lfe_plugins.recipe import Recipe
-from lfe_plugins.table import to_table
-from lfe_plugins.target import to_target
 from lfe_plugins.transformer import LFETransformer, NotFittedError
 from lfe_plugins.verdict import Verdict
 
@@ -29,13 +27,6 @@ SEARCH_PARAMETERS = (
     "weights",
     "threshold",
 )
-# LightGBM's per-column restrictions, under all their aliases, and the entry that means "none".
-UNRESTRICTED = {
-    **dict.fromkeys(["monotone_constraints", "monotone_constraint", "monotonic_cst", "mc"], 0),
-    **dict.fromkeys(["feature_contri", "feature_contrib", "feature_penalty", "fc", "fp"], 1),
-    **dict.fromkeys(["cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"], 0),
-}
-DEFAULT_MAX_BIN = 255
 
 
 class LFELGBMClassifier(LGBMClassifier):
@@ -52,6 +43,8 @@ class LFELGBMClassifier(LGBMClassifier):
         The booster's columns: X's, then the new ones. Importances and contributions follow it.
     feature_names_in_, n_features_in_
         X's columns alone.
+    coef_ : array
+        An importance for each of X's own columns, for scikit-learn's feature selectors.
     """
 
     def __init__(
@@ -101,15 +94,23 @@ class LFELGBMClassifier(LGBMClassifier):
         Rows that share a value of `groups` are never split between search and verification.
         """
         validation = _validation_sets(eval_set, eval_X, eval_y)
+        if isinstance(self.cv, Iterator):  # It could be neither used again nor pickled.
+            self.set_params(cv=list(self.cv))
         if init_model is None:
             columns = _Columns(X, feature_name)
-            lfe = self._search(columns.read(X), y, sample_weight, groups, categorical_feature)
+            frame = columns.arrange(X)
+            levels = [list(dtype.categories) for dtype in frame.dtypes if dtype.name == "category"]
         else:
             columns, lfe = _continued(init_model)
+            frame, levels = columns.arrange(X), init_model.booster_.pandas_categorical
+        typed = columns.typed(frame, levels)
+        categorical = parameters.categorical(self.get_params(), typed, categorical_feature)
+        if init_model is None:
+            lfe = self._search(frame, y, sample_weight, groups, categorical)
         with _undone_on_failure(self), warnings.catch_warnings():
             self._columns, self.lfe_ = columns, lfe
-            train = self.add_features(X)
-            widened = [(train if V is X else self.add_features(V), y_v) for V, y_v in validation]
+            train = self._widened(frame, levels)
+            widened = [(train if V is X else self._widened(V, levels), v) for V, v in validation]
             # LightGBM 4.7 deprecates eval_set, but encodes the labels of nothing else.
             warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")
             super().fit(
@@ -123,7 +124,8 @@ class LFELGBMClassifier(LGBMClassifier):
                 eval_class_weight=eval_class_weight,
                 eval_init_score=eval_init_score,
                 eval_metric=eval_metric,
-                categorical_feature=categorical_feature,
+                feature_name=booster_names(list(train)),
+                categorical_feature=categorical,
                 callbacks=callbacks,
                 init_model=init_model,
             )
@@ -131,12 +133,8 @@ class LFELGBMClassifier(LGBMClassifier):
 
     def add_features(self, X: Any) -> pd.DataFrame:
         """The table that `booster_` sees: X's columns, then the new ones."""
-        recipe = self.recipe_
-        frame = self._columns.read(X)
-        widened = recipe.transform(frame)
-        if len(recipe.columns) == frame.shape[1]:
-            return widened
-        return pd.concat([frame, widened[recipe.names]], axis=1)
+        self._fitted_search()
+        return self._widened(X, self.booster_.pandas_categorical or [])
 
     def predict_proba(self, X: Any, *args: Any, **kwargs: Any) -> Any:
         """As LGBMClassifier's. Its `predict` comes through here too."""
@@ -162,6 +160,17 @@ class LFELGBMClassifier(LGBMClassifier):
         return importances.sort_values(ascending=False, kind="stable")
 
     @property
+    def coef_(self) -> np.ndarray:
+        """An importance for each of X's own columns, with equal shares of those of its features.
+
+        `RFE` and `SelectFromModel` need exactly that, and look under this name first.
+        """
+        own, new = np.split(self.feature_importances_.astype(float), [self.n_features_in_])
+        for importance, columns in zip(new, self._columns_read().values()):
+            own[columns] += importance / len(columns)
+        return own
+
+    @property
     def n_features_in_(self) -> int:
         self._fitted_search()
         return len(self._columns.names)
@@ -175,7 +184,7 @@ class LFELGBMClassifier(LGBMClassifier):
         self._fitted_search()
         if not self._columns.arranger.named:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
-        return np.array([column.name for column in self._columns.arranger.columns], object)
+        return np.array(self._columns.own_names, object)
 
     def _fitted_search(self) -> LFETransformer:
         if "lfe_" not in vars(self):
@@ -183,51 +192,39 @@ class LFELGBMClassifier(LGBMClassifier):
         return self.lfe_
 
     def _search(
-        self, frame: pd.DataFrame, y: Any, sample_weight: Any, groups: Any, categorical: Any
+        self, frame: pd.DataFrame, y: Any, sample_weight: Any, groups: Any, categorical: list[int]
     ) -> LFETransformer:
-        settings = {name: getattr(self, name) for name in SEARCH_PARAMETERS}
-        seed = self.random_state
-        if isinstance(seed, np.random.Generator):
-            seed = int(seed.integers(2**31 - 1))
-        if self.class_weight is not None:
-            weights = to_target(y, len(frame), sample_weight).weights
-            sample_weight = weights * compute_sample_weight(self.class_weight, y)
-        free = self._unrestricted_columns(frame)
-        if not free:
-            free, settings["max_features"] = list(frame), 0
-        declared = (
-            set() if categorical is None or isinstance(categorical, str) else set(categorical)
-        )
-        categories = {name: "category" for i, name in enumerate(frame) if declared & {i, name}}
-        lfe = LFETransformer(random_state=seed or 0, n_jobs=self.n_jobs or None, **settings)
-        return lfe.fit(frame.astype(categories)[free], y, groups, sample_weight)
-
-    def _unrestricted_columns(self, frame: pd.DataFrame) -> list[str]:
-        """The columns to build on. A feature of any other would get round its restriction."""
         params = self.get_params()
-        if params.get("interaction_constraints"):
-            return []
-        free = np.ones(frame.shape[1], bool)
-        for name, unrestricted in UNRESTRICTED.items():
-            if entries := _entries(params.get(name)):
-                if len(entries) != len(free):
-                    raise InputError(
-                        f"{name} has {len(entries)} entries, but X has {len(free)} columns. "
-                        "Give one for each of X's own columns."
-                    )
-                free &= np.array(entries, float) == unrestricted
-        return list(frame.columns[free])
+        settings = {name: params[name] for name in SEARCH_PARAMETERS}
+        weights = parameters.search_weights(params, y, len(frame), sample_weight)
+        free = list(frame.columns.delete(parameters.restricted(params, frame.shape[1])))
+        if not free or parameters.interaction_groups(params, list(frame)):
+            free, settings["max_features"] = list(frame), 0
+        settings.update(random_state=parameters.seed(params), n_jobs=parameters.threads(params))
+        frame = frame.astype(dict.fromkeys(frame.columns[categorical], "category"))
+        return LFETransformer(**settings).fit(frame[free], y, groups, weights)
+
+    def _widened(self, X: Any, levels: Sequence[list[Any]]) -> pd.DataFrame:
+        frame, recipe = self._columns.arrange(X), self.recipe_
+        new = pd.DataFrame(recipe.features(frame), frame.index, recipe.names)
+        return pd.concat([self._columns.typed(frame, levels), new], axis=1)
+
+    def _columns_read(self) -> dict[str, list[int]]:
+        """For each new column, the positions of those of X that it is made of."""
+        features = self._fitted_search().report().to_frame().query("kept")
+        return {
+            name: parameters.positions(columns, self._columns.names, name)
+            for name, columns in zip(features["name"], features["columns"])
+        }
 
     def _process_params(self, stage: str) -> dict[str, Any]:
-        """The booster's parameters: none of the search's, and an entry for every new column."""
+        """The booster's parameters: none of the search's, and a place for every new column."""
         params = super()._process_params(stage)
         for name in SEARCH_PARAMETERS:
             del params[name]
-        bins = params.get("max_bin", params.get("max_bins", DEFAULT_MAX_BIN))
-        for name, entry in {**UNRESTRICTED, "max_bin_by_feature": bins}.items():
-            if entries := _entries(params.get(name)):
-                params[name] = entries + [entry] * len(self.recipe_.outputs)
-        return params
+        if stage != "fit":
+            return params
+        return parameters.widened(params, self._columns.names, self._columns_read())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -236,34 +233,6 @@ class LFELGBMClassifier(LGBMClassifier):
 
     def _more_tags(self) -> dict[str, Any]:
         return {**super()._more_tags(), "X_types": ["2darray", "1dlabels"]}
-
-
-class _Columns:
-    """Reads any kind of table as a pandas frame with fit's columns, under LightGBM's names."""
-
-    def __init__(self, X: Any, feature_name: Any) -> None:
-        table = to_table(X)
-        # A recipe of no features only checks the columns and puts them in order.
-        self.arranger = Recipe(table.columns, table.named, (), (), ())
-        own = [column.name for column in table.columns]
-        given = feature_name is not None and not isinstance(feature_name, str)
-        self.names = list(map(str, feature_name)) if given else own
-        if len(self.names) != len(own):
-            raise InputError(f"feature_name has {len(self.names)} names for {len(own)} columns.")
-        self.categories = list(X.select_dtypes("category")) if isinstance(X, pd.DataFrame) else []
-
-    def read(self, X: Any) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame) and X.columns.tolist() == self.names:
-            return X
-        arranged = self.arranger.transform(X)
-        if isinstance(arranged, np.ndarray):
-            if self.categories:
-                raise InputError(
-                    f"An array cannot hold the categories of {self.categories[0]!r}. "
-                    "Pass a data frame in which that column has the dtype category."
-                )
-            return pd.DataFrame(arranged.astype(float, copy=False), columns=self.names)
-        return nw.from_native(arranged).to_pandas().set_axis(self.names, axis=1)
 
 
 @contextmanager
@@ -296,10 +265,3 @@ def _validation_sets(eval_set: Any, eval_X: Any, eval_y: Any) -> list[tuple[Any,
     if len(tables) != len(labels):
         raise InputError(f"eval_X has {len(tables)} tables, but eval_y has {len(labels)}.")
     return list(zip(tables, labels))
-
-
-def _entries(setting: Any) -> list[Any]:
-    """A per-column parameter, which LightGBM takes as a sequence or as text."""
-    if isinstance(setting, str):
-        return setting.split(",") if setting else []
-    return [] if setting is None else list(setting)
