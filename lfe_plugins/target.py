@@ -62,7 +62,8 @@ def class_quotas(counts: np.ndarray, size: int) -> np.ndarray:
 def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     require_labels(y)
     labels, classes = factorize_labels(per_row(y, n_rows, "y"))
-    merged, classes = pd.factorize(np.array([tidy(text_of(c)) for c in classes], object))
+    tidied = [tidy(label) if isinstance(label, str) else label for label in classes]
+    merged, classes = factorize_labels(np.fromiter(tidied, object))
     labels = merged[labels]
     if len(classes) > max(n_rows / 2, FEW_CLASSES):
         raise InputError(
@@ -73,7 +74,7 @@ def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     if np.count_nonzero(np.bincount(labels, weights)) < 2:
         among = "" if sample_weight is None else " among the rows of non-zero weight"
         raise InputError(f"y has only 1 class{among}; at least two classes are needed.")
-    return Target(labels, tuple(classes), weights)
+    return Target(labels, tuple(map(text_of, classes)), weights)
 
 
 def require_labels(y: Any) -> None:

@@ -16,7 +16,7 @@ __all__ = ["atomic_path", "read_table"]
 def read_table(path: str | os.PathLike, **csv_options: Any) -> pd.DataFrame:
     """A whole CSV or Parquet file, read as `lfe fit` reads it.
 
-    The options are `encoding`, `delimiter`, `decimal`, `date_format` and `header_line`.
+    The options are `encoding`, `delimiter`, `decimal`, `date_format`, `header_line` and `header`.
     """
     from lfe_plugins.files.delimited import CsvOptions
     from lfe_plugins.files.opening import open_source

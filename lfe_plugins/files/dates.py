@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from lfe_plugins.table import Column
-from lfe_plugins.table.dates import FORMS, ISO, best_forms, days_in, disputed
+from lfe_plugins.table.dates import FORMS, ISO, best_forms, days_in, disputed, is_written_in
 from lfe_plugins.table.kinds import Datetime
 from lfe_plugins.table.reader import Doubt
 
@@ -35,7 +35,7 @@ class DateForms:
     def choose(self, name: str, days: dict[str, str]) -> str:
         """By the option, the column's cells, the other columns' or the recipe, in that order."""
         forms = self._possible[name] = best_forms(days, self._possible[name])[0]
-        if self.given and self.given in forms and ISO not in forms:
+        if self.given and self.given in forms and any(is_written_in(d, self.given) for d in days):
             forms = self._possible[name] = [self.given]
         if disputed(days, forms):
             self._look_ahead(name, days)

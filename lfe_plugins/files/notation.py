@@ -16,7 +16,7 @@ from lfe_plugins.files.dates import DateForms, timestamps
 from lfe_plugins.files.numerals import GLANCE, Marks, parse_numbers
 from lfe_plugins.files.source import Part, Source
 from lfe_plugins.table import Column
-from lfe_plugins.table.dates import FORMS, ISO, best_forms
+from lfe_plugins.table.dates import FORMS, ISO, CenturyInDoubt, best_forms
 from lfe_plugins.table.gate import NOTATION
 from lfe_plugins.table.kinds import MOSTLY, Datetime, Number
 from lfe_plugins.table.levels import words_for_missing
@@ -62,7 +62,7 @@ class TextSource(Source):
         self._settle_decimal({name: text for name, text in texts.items() if name not in days})
         fields, arrays = [], []
         for name, text in texts.items():
-            with self._naming_the_place(part, name):
+            with self._naming_the_place(part, name, "--date-format"):
                 array, notation = (
                     self._dated(name, text, days[name])
                     if name in days
@@ -84,8 +84,9 @@ class TextSource(Source):
 
     def _as_fitted(self, part: Part, name: str, column: Column) -> pa.Array:
         text = _text(part, name)
-        with self._naming_the_place(part, name):
-            if column.kind == "datetime":
+        dated = column.kind == "datetime"
+        with self._naming_the_place(part, name, "--date-format" if dated else "--decimal"):
+            if dated:
                 form = self._forms.choose(name, self._forms.days(name, text))
                 return timestamps(text, replace(column, name=name, date_format=form), "UTC")
             if column.kind == "category":
@@ -168,7 +169,8 @@ class TextSource(Source):
         remembered = max(fitted.values(), default="")
         unclear = "," in marks.doubts or notation.delimiter == ";" or remembered == ","
         if marks.doubts and unclear and not marks.proofs:
-            proofs = (self._marks(some).proofs for some in self._scan(list(fitted or texts)))
+            alike = [name for name in fitted if remembered != "," or fitted[name] == ","]
+            proofs = (self._marks(some).proofs for some in self._scan(alike or list(texts)))
             marks.proofs = next((found for found in proofs if len(found) == 1), {})
         if len(marks.proofs) == 1:
             (notation.decimal,) = marks.proofs
@@ -200,11 +202,13 @@ class TextSource(Source):
         return self.where(part, pc.index(cells, cell.strip()).as_py())
 
     @contextmanager
-    def _naming_the_place(self, part: Part, name: str) -> Iterator[None]:
+    def _naming_the_place(self, part: Part, name: str, option: str) -> Iterator[None]:
         try:
             yield
         except CellError as error:
             place, problem = self._place(part, name, error.cell), str(error)
+            if not isinstance(error.__cause__, CenturyInDoubt):
+                problem += f" For another notation, pass {option}."
             raise InputError(f"{place}: {problem[0].lower()}{problem[1:]}") from None
         except Doubt as error:
             raise InputError(f"In {self.path}, {error}") from None

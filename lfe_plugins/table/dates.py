@@ -106,8 +106,9 @@ def look_dated(days: Collection[str], given: str = ISO) -> bool:
 
 def best_forms(days: Collection[str], forms: Sequence[str] = FORMS) -> tuple[list[str], list[str]]:
     """The forms that read the most days, and the days that the first of them does not read."""
+    days = [day for day in days if not reads(day, ISO)]  # Every form reads those.
     unread: dict[str, list[str]] = {}
-    for some in (list(days)[:: len(days) // 50 + 1], days):
+    for some in (days[:: len(days) // 50 + 1], days):
         unread = {form: [day for day in some if not reads(day, form)] for form in forms}
         # Only forms that read something are worth trying on every day.
         forms = [form for form in forms if len(unread[form]) < len(some)] or forms
@@ -120,11 +121,16 @@ def disputed(days: Iterable[str], forms: Sequence[str]) -> str | None:
     """The first day that the forms read differently."""
     if len(forms) < 2:
         return None
-    return next((day for day in days if len({_day(day, form) for form in forms}) > 1), None)
+    local = (day for day in days if not reads(day, ISO))
+    return next((day for day in local if len({_day(day, form) for form in forms}) > 1), None)
 
 
 def reads(day: str, form: str) -> bool:
     return _day(day, form) is not None
+
+
+def is_written_in(day: str, form: str) -> bool:
+    return _strptime(day, form) is not None
 
 
 def _has_time(form: str) -> bool:
@@ -140,7 +146,8 @@ def _split(text: str) -> tuple[str, re.Match | None]:
 def _day(text: str, form: str) -> dt.datetime | None:
     day = _strptime(text, form) if form else None
     if day is None and ISO_DAY.fullmatch(_split(text)[0]):
-        return _strptime(text[:10], "%Y-%m-%d")
+        with suppress(ValueError):
+            return dt.datetime.fromisoformat(text[:10])
     return day
 
 

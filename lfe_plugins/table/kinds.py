@@ -55,7 +55,8 @@ class Number(Reader):
         numbers = np.array([number_of(cell, marks[-1]) for cell in cells])
         if np.isnan(numbers).all() or (_reaches_inexact(numbers) and _are_long_keys(seen)):
             return None
-        return cls(column).renoted(cells) if real or (numbers > np.floor(numbers)).any() else None
+        measured = real or any(marks) or (numbers > np.floor(numbers)).any()
+        return cls(column).renoted(cells) if measured else None
 
     def convert(self, cell: Any) -> float:
         return number_of(cell, self.column.decimal)

@@ -114,7 +114,7 @@ class Reader:
         try:
             value = self.convert(cell)
         except ValueError as error:
-            raise CellError(self.complaint(reprlib.repr(cell), error), cell) from None
+            raise CellError(self.complaint(reprlib.repr(cell), error), cell) from error
         return value if abs(value) <= LARGEST else np.nan
 
     def complaint(self, cell: str, error: ValueError) -> str:
