@@ -16,6 +16,7 @@ from lfe_plugins.adapters.featuretools.definitions import Translator
 from lfe_plugins.adapters.featuretools.examples import Examples, column_names
 from lfe_plugins.adapters.featuretools.leaks import label_columns
 from lfe_plugins.adapters.featuretools.request import Request
+from lfe_plugins.adapters.featuretools.schema import without_data
 from lfe_plugins.errors import InputError
 from lfe_plugins.search import choose_columns
 from lfe_plugins.transformer import LFETransformer, NotFittedError
@@ -106,12 +107,12 @@ class LFEPrimitiveSelector(BaseEstimator):
         chosen = self._choose(replace(examples, anchor=candidates.anchor), candidates, limit)
 
         features = [*candidates.kept, *chosen]
-        self._arguments = _only(
-            request, features + candidates.anchor * (not aggregations(features))
-        )
-        self.features_ = _listed(request, self._arguments)
-        names = {feature.get_name() for feature in self.features_}
-        self.chosen_ = [feature for feature in chosen if feature.get_name() in names]
+        if not aggregations(features):
+            features += candidates.anchor
+        self._arguments = _only(request, without_data(features, entityset))
+        self.features_ = without_data(_listed(request, self._arguments), entityset)
+        by_name = {feature.get_name(): feature for feature in self.features_}
+        self.chosen_ = [by_name[f.get_name()] for f in chosen if f.get_name() in by_name]
         self.n_screened_ = len(candidates.screened)
         self.label_columns_ = sorted(label)
         return self
