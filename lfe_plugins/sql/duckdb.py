@@ -7,12 +7,19 @@ import re
 import numpy as np
 from sqlglot import exp
 
-from lfe_plugins.sql.query import Query
+from lfe_plugins.sql.query import Query, TypeGroup
+
+TYPES = {
+    "number": "boolean|interval|u?(tiny|small|big|huge)int|u?integer|float4?|(decimal|double).*",
+    "zoned": "timestamp.*with time zone|timestamptz.*",
+    "naive": "date|timestamp(_n?m?s)?",
+}
 
 
 class DuckDBQuery(Query):
     dialect = "duckdb"
     brackets = "[]"
+    letter_code = r"\x{{{:x}}}"
     naming_rule = "DuckDB ignores case in names"
 
     def stored_name(self, name: str) -> str:
@@ -32,6 +39,20 @@ class DuckDBQuery(Query):
             f"ELSE ERROR('{problem}') END"
         )
 
+    def has_type(self, column: str, group: TypeGroup) -> str:
+        return f"({self.matches(f'PG_TYPEOF({column})', TYPES[group])})"
+
+    def raw_text(self, value: str) -> exp.Expr:
+        return exp.Literal.string(value)
+
+    def groups(self, text: str, pattern: str) -> list[str]:
+        names = [f"'g{i}'" for i in range(re.compile(pattern).groups)]
+        found = self.let(f"REGEXP_EXTRACT({text}, {self.pattern(pattern)}, [{', '.join(names)}])")
+        return [f"NULLIF({found}[{name}], '')" for name in names]
+
+    def composed(self, text: str) -> str:
+        return f"NFC_NORMALIZE({text})"
+
     def as_number(self, column: str) -> str:
         # A wide decimal that is cast directly can miss the nearest double, and so its key.
         text, kind = f"CAST({column} AS TEXT)", f"PG_TYPEOF({column})"
@@ -46,7 +67,10 @@ class DuckDBQuery(Query):
 
     def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
         levels = exp.Array(expressions=[self.text(level) for level in positions])
-        return self._join(x, self.embed(levels), len(positions))
+        at = self._join(x, self.embed(levels), len(positions))
+        if list(positions.values()) == list(range(len(positions))):
+            return at
+        return self.let(self.element(np.array(list(positions.values())), at))
 
     def _join(self, x: str, levels: str, count: int) -> str:
         lookup = f"{x} IN {levels}"

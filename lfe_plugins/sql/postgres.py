@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from sqlglot import exp
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.sql.query import Query
+from lfe_plugins.sql.query import Query, TypeGroup
 from lfe_plugins.table import LARGEST
 
 TINY = math.ulp(0.0)
@@ -22,11 +23,18 @@ LIFT = 2.0**500  # Brings a tiny value to where it can be compared without under
 NAME_BYTES = 63
 TABLE_COLUMNS, SELECT_COLUMNS = 1_600, 1_664  # The most that each can have.
 LAYER_VALUES = SELECT_COLUMNS  # A layer with more is split.
+FLOATS = ("float4", "float8")
+TYPES = {
+    "number": (*FLOATS, "int2", "int4", "int8", "numeric", "bool", "interval"),
+    "zoned": ("timestamptz",),
+    "naive": ("date", "timestamp"),
+}
 
 
 class PostgresQuery(Query):
     dialect = "postgres"
     brackets = "{}"
+    letter_code = r"\U{:08x}"
     naming_rule = f"PostgreSQL cuts names at {NAME_BYTES} bytes"
 
     def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
@@ -49,33 +57,51 @@ class PostgresQuery(Query):
     def can_hold(self, text: str) -> bool:
         return "\0" not in text
 
+    def has_type(self, column: str, group: TypeGroup) -> str:
+        return _is_among(column, TYPES[group])
+
     def as_number(self, column: str) -> str:
-        # Through text, because no other cast exists for both booleans and numbers.
-        text = f"CAST({column} AS TEXT)"
+        # No cast but that to text exists for every type. A float's text is rounded where
+        # extra_float_digits is under 1, so floats are put together from their bits.
+        is_float = _is_among(column, FLOATS)
+        text = self.let(f"CASE WHEN NOT {is_float} THEN CAST({column} AS TEXT) END")
+        digits = f"ENCODE(SUBSTR(RECORD_SEND(ROW({column})), 13), 'hex')"
+        bits = self.let(
+            f"CASE WHEN {is_float} AND {column} IS NOT NULL "
+            f"THEN CAST(CAST('x' || {digits} AS BIT(64)) AS BIGINT) END"
+        )
         return (
-            f"CASE PG_TYPEOF(COALESCE({column}, NULL)) "
-            f"WHEN CAST('boolean' AS REGTYPE) THEN CAST(CAST({text} AS BOOLEAN) AS INT) "
-            f"WHEN CAST('real' AS REGTYPE) THEN {self._float(column, 8)} "
-            f"WHEN CAST('double precision' AS REGTYPE) THEN {self._float(column, 11)} "
+            f"CASE {_type_of(column)} "
+            f"WHEN CAST('float8' AS REGTYPE) THEN {self._float(bits, 11)} "
+            f"WHEN CAST('float4' AS REGTYPE) THEN {self._float(bits, 8)} "
+            f"WHEN CAST('bool' AS REGTYPE) THEN CAST(CAST({text} AS BOOLEAN) AS INT) "
             f"WHEN CAST('interval' AS REGTYPE) THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) "
             f"ELSE CAST({text} AS DOUBLE PRECISION) END"
         )
 
-    def _float(self, column: str, exponent_bits: int) -> str:
-        """From its bits, because its text is rounded where extra_float_digits is under 1."""
-        digits = f"ENCODE(SUBSTR(RECORD_SEND(ROW({column})), 13), 'hex')"
-        bits = self.let(
-            f"CASE WHEN PG_TYPEOF(COALESCE({column}, NULL)) IN ('real', 'double precision') "
-            f"AND {column} IS NOT NULL THEN CAST(CAST('x' || {digits} AS BIT(64)) AS BIGINT) END"
-        )
+    def _float(self, bits: str, exponent_bits: int) -> str:
+        """NULL for infinity and NaN."""
         width, top = 63 - exponent_bits, 2**exponent_bits - 1
-        exponent = f"NULLIF(({bits} >> {width}) & {top}, {top})"  # No infinity, and no NaN.
-        two = "CAST(2 AS DOUBLE PRECISION)"
+        exponent = f"(({bits} >> {width}) & {top})"
+        leading = f"CASE {exponent} WHEN 0 THEN 0 WHEN {top} THEN NULL ELSE {2**width} END"
+        power = f"LEAST(GREATEST({exponent}, 1), {top - 1}) - {top // 2}"
         return (
-            f"(({bits} >> 63) | 1) * (({bits} & {2**width - 1}) + "
-            f"CASE WHEN {exponent} > 0 THEN {2**width} WHEN {exponent} = 0 THEN 0 END) * "
-            f"POWER({two}, -{width}) * POWER({two}, GREATEST({exponent}, 1) - {top // 2})"
+            f"(({bits} >> 63) | 1) * (({bits} & {2**width - 1}) + {leading}) "
+            f"/ CAST({2**width} AS DOUBLE PRECISION) * POWER(2, {power})"
         )
+
+    def raw_text(self, value: str) -> exp.Expr:
+        # An E string means the same whatever standard_conforming_strings is.
+        return exp.var("E'{}'".format(value.replace("\\", "\\\\")))
+
+    def groups(self, text: str, pattern: str) -> list[str]:
+        found = self.let(f"REGEXP_MATCH({text}, {self.pattern(pattern)})")
+        return [f"{found}[{i + 1}]" for i in range(re.compile(pattern).groups)]
+
+    def composed(self, text: str) -> str:
+        # NORMALIZE is slow, and fails on a server with a one-byte encoding.
+        x = self.let(text)
+        return f"CASE WHEN OCTET_LENGTH({x}) = LENGTH({x}) THEN {x} ELSE NORMALIZE({x}) END"
 
     def zone(self, name: str) -> str:
         # Without the colon, CET is taken for the abbreviation, which has no summer time.
@@ -136,3 +162,12 @@ class PostgresQuery(Query):
             for join in named + layer.joins:
                 query.join(join, dialect=self.dialect, copy=False)
         return query.select(*outputs, copy=False)
+
+
+def _type_of(column: str) -> str:
+    return f"PG_TYPEOF(COALESCE({column}, NULL))"  # COALESCE makes a domain its base type.
+
+
+def _is_among(column: str, types: Sequence[str]) -> str:
+    first, *rest = map(repr, types)
+    return f"({_type_of(column)} IN ({', '.join([f'CAST({first} AS REGTYPE)', *rest])}))"

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import sqlglot
@@ -19,6 +19,9 @@ from lfe_plugins.table.zones import fixed_offset
 
 FEW = 24  # Up to this many levels are quicker to scan than to look up.
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
+
+# Numbers, with booleans and intervals; timestamps with a zone; dates and those without.
+TypeGroup = Literal["number", "zoned", "naive"]
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Query:
 
     dialect: ClassVar[str]
     brackets: ClassVar[str]  # Around an array that is written as a string.
+    letter_code: ClassVar[str]  # How a pattern names a letter by its number.
     naming_rule: ClassVar[str]  # Why two names can be the same to the database.
 
     def __init__(self, table: exp.Table, taken: Iterable[str]) -> None:
@@ -124,33 +128,23 @@ class Query:
         )
         return names
 
-    # Reading columns, whose types are not known until the query runs
-
-    def type_of(self, column: str) -> str:
-        """The name of the column's type; of its base type, if that is a domain."""
-        return f"CAST(PG_TYPEOF(COALESCE({column}, NULL)) AS TEXT)"
-
-    def holds_numbers(self, column: str) -> str:
-        types = (
-            "boolean|u?(tiny|small|big|huge)int|u?integer|numeric|real|float4?|(decimal|double).*"
-        )
-        return f"{self.type_of(column)} ~ '^({types})$'"
+    # Text. Patterns are Python's, without lookarounds or flags.
 
     def as_text(self, column: str) -> str:
         """Compared letter for letter, whatever the column's collation."""
-        return self.let(f'CAST({column} AS TEXT) COLLATE "C"')
+        return f'(CAST({column} AS TEXT) COLLATE "C")'
 
-    def as_seconds(self, column: str) -> str:
-        """A column of dates, times or ISO 8601 text, in seconds. No zone means UTC."""
-        zoned = (
-            f"CASE {self.type_of(column)} WHEN 'timestamp with time zone' THEN TRUE "
-            f"WHEN 'timestamp' THEN FALSE WHEN 'timestamp without time zone' THEN FALSE "
-            f"ELSE {self.as_text(column)} ~ '^.*[T ][0-9].*[Z+-].*$' END"
-        )
-        return (
-            f"CASE WHEN {zoned} THEN {self.epoch(f'CAST({column} AS TIMESTAMPTZ)')} "
-            f"ELSE {self.epoch(f'CAST({column} AS TIMESTAMP)')} END"
-        )
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {self.pattern(f'^(?:{pattern})$')}"
+
+    def replace(self, text: str, pattern: str, new: str) -> str:
+        return f"REGEXP_REPLACE({text}, {self.pattern(pattern)}, {self.embed(self.text(new))}, 'g')"
+
+    def pattern(self, pattern: str) -> str:
+        """In printable ASCII, so that it survives any editor and any server's encoding."""
+        plain = re.sub(r"(?s)(\\[!-~])|\\(.)", r"\1\2", pattern)  # Codes need no escape.
+        escaped = re.sub("[^ -&(-~]", lambda m: self.letter_code.format(ord(m[0])), plain)
+        return self.embed(self.raw_text(escaped))
 
     # Time zones
 
@@ -162,6 +156,15 @@ class Query:
         whole = self.let(f"FLOOR({seconds})")
         shown = f"EXTRACT(EPOCH FROM TIMEZONE({self.zone(zone)}, TO_TIMESTAMP({whole})))"
         return self.let(f"{seconds} + ({shown} - {whole})")
+
+    def from_wall(self, seconds: str, zone: str) -> str:
+        """The SQL form of `zones.from_wall`."""
+        offset = fixed_offset(zone)
+        if offset is not None:
+            return self.shifted(seconds, offset)
+        whole = self.let(f"FLOOR({seconds})")
+        instant = f"TIMEZONE({self.zone(zone)}, TIMEZONE('UTC', TO_TIMESTAMP({whole})))"
+        return f"{seconds} - ({whole} - {self.epoch(instant)})"
 
     def epoch(self, moment: str) -> str:
         """A timestamp's seconds since 1970, as the nearest DOUBLE."""
@@ -224,8 +227,8 @@ class Query:
             return self.find_among_many(self.let(x), ordered.astype(float))
         return self._scan(x, map(self.number, ordered))
 
-    def find_text(self, x: str, levels: Sequence[str]) -> str:
-        positions = {level: i for i, level in enumerate(levels) if self.can_hold(level)}
+    def find_text(self, x: str, positions: dict[str, int]) -> str:
+        positions = {level: at for level, at in positions.items() if self.can_hold(level)}
         if len(positions) > FEW:
             return self.find_text_among_many(self.let(x), positions)
         return self._scan(x, (self.embed(self.text(v)) for v in positions), positions.values())
@@ -287,8 +290,23 @@ class Query:
     def can_hold(self, text: str) -> bool:
         return True
 
+    def has_type(self, column: str, group: TypeGroup) -> str:
+        raise NotImplementedError
+
     def as_number(self, column: str) -> str:
-        """A column of numbers of any type, booleans, intervals or digits, as the nearest DOUBLE."""
+        """A column of the group "number", as the nearest DOUBLE. An interval is its seconds."""
+        raise NotImplementedError
+
+    def raw_text(self, value: str) -> exp.Expr:
+        """A literal of text that holds backslashes, but no quote."""
+        raise NotImplementedError
+
+    def groups(self, text: str, pattern: str) -> list[str]:
+        """What each group takes in the pattern's first match, or NULL."""
+        raise NotImplementedError
+
+    def composed(self, text: str) -> str:
+        """In Unicode's form NFC."""
         raise NotImplementedError
 
     def find_among_many(self, x: str, ordered: np.ndarray) -> str:
