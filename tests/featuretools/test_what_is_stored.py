@@ -21,7 +21,9 @@ def test_definitions_and_pickles_hold_none_of_the_entity_set(shop):
     mean = orders.groupby("customer", observed=True)["price"].mean()
     y = (mean > 0).reindex(entityset["customers"].index, fill_value=False).rename(None)
     seed = ft.Feature(entityset["regions"].ww["wealth"], "customers")
-    selector = LFEPrimitiveSelector().fit(entityset, "customers", y, seed_features=[seed])
+    selector = LFEPrimitiveSelector().fit(
+        entityset, "customers", y, agg_primitives=["mean"], seed_features=[seed]
+    )
     assert {"MEAN(orders.price)", "regions.wealth"} <= {f.get_name() for f in selector.features_}
 
     planted = [b"rare courier", b"c399", orders["price"].to_numpy()[7].tobytes()]
