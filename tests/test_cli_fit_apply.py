@@ -220,6 +220,38 @@ def test_parquet_views_and_dictionaries_that_differ_by_row_group():
     assert_array_equal(out[recipe.names], recipe.features(X))
 
 
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_only_columns_that_features_read_are_needed(folder, capsys, output):
+    X = pd.DataFrame({"A": [1.5, 2.0], "a": [1.5, 2.0], "b": [2.0, 0.5], "c": [0.5, 1.5]})
+    recipe_of(X, feature("ratio", 1, 2)).save("ratio.json")
+    recipe_of(X).save("none.json")
+    (folder / "t.csv").write_text("b,c,a\n2,words,1\n\n4,x,1\n")
+    assert lfe(f"apply ratio.json t.csv -o {output}") == 0
+    assert list(read_table(output)["a/b"]) == [0.5, 0.25]
+    assert lfe(f"apply none.json t.csv -o {output}") == 0
+    assert read_table(output).equals(read_table("t.csv"))
+    (folder / "t.csv").write_text("A,b\n1,2\n")
+    assert lfe("apply ratio.json t.csv") == 1
+    assert "no column named 'a'" in capsys.readouterr().err
+
+
+def test_a_recipe_fitted_on_an_array_matches_columns_by_position(folder, capsys):
+    recipe_of(np.array([[1.5, 2.0, 3.5], [2.5, 0.5, 1.0]]), feature("ratio", 1, 2)).save("r.json")
+    (folder / "t.csv").write_text("x1,x2,x3\n9,1,4\n")
+    assert lfe("apply r.json t.csv") == 0
+    assert capsys.readouterr().out.endswith("\n9,1,4,0.25\n")
+
+
+def test_a_key_that_is_all_new_is_one_warning(folder, capsys, monkeypatch):
+    monkeypatch.setattr(source, "PART_CELLS", 400)
+    X = pd.DataFrame({"k": ["a", "b"] * 50, "n": 1})
+    recipe_of(X, feature("count", 0)).save("r.json")
+    (folder / "t.csv").write_text("k,n\n" + "c,1\n" * 2_000)
+    assert lfe("apply r.json t.csv") == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("lfe apply: warning: Nearly every value of the key 'k'")
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "lfe_plugins", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -6,11 +6,14 @@ import argparse
 import csv
 import signal
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib import import_module
+from typing import Any
 
 from lfe_plugins import LFEError, __version__
+from lfe_plugins.errors import InputWarning
 
 COMMANDS = ("fit", "apply", "recommend", "sql", "train", "benchmark")
 LONGEST_CELL = 2**24
@@ -23,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     named = [name for name in argv[:1] if name in COMMANDS]  # Then no other is imported.
     name = " ".join(["lfe", *named])
     try:
-        with _process_settings():
+        with _process_settings(), _plain_warnings(name):
             args = build_parser(named or COMMANDS).parse_args(argv)
             args.run_command(args)
     except BrokenPipeError:  # As in `lfe ... | head`.
@@ -56,6 +59,24 @@ def printable(text: str) -> str:
     line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", " "))
     encoding = sys.stdout.encoding or "utf-8"
     return line.encode(encoding, "backslashreplace").decode(encoding)
+
+
+@contextmanager
+def _plain_warnings(name: str) -> Iterator[None]:
+    """Warnings about the user's data are one line each, however many parts of a file raise them."""
+    show_other, shown = warnings.showwarning, set()
+
+    def show(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, InputWarning):
+            show_other(message, category, *where, **more)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"{name}: warning: {printable(str(message))}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,21 +47,27 @@ def apply_to_file(
     if format_suffix(output) in OTHER_FORMATS and not names_parquet(output):
         raise InputError(f"Cannot write {output} in that format. Name a .csv or .parquet file.")
     refuse_clashes(source.names, recipe.names, str(source.path))
+    source.expect(recipe.columns)
     columns, rows = _match_columns(recipe, source), 0
+    by_name, names = replace(recipe, named=True), [column.name for column in columns.values()]
     verbatim = isinstance(source, CsvFile) and not names_parquet(output)
 
     def scored(bar: tqdm) -> Scored:
         nonlocal rows
         for part in source.parts(list(columns) if verbatim else source.names):
-            table = source.as_fitted(part, columns).rename_columns([c.name for c in recipe.columns])
-            yield part, arrow_table(recipe.names, recipe.features(table, n_jobs))
-            rows += len(table)
-            bar.update(len(table))
+            new = np.empty((len(part.places), 0))
+            if columns:
+                new = by_name.features(
+                    source.as_fitted(part, columns).rename_columns(names), n_jobs
+                )
+            yield part, arrow_table(recipe.names, new)
+            rows += len(new)
+            bar.update(len(new))
 
     bar = tqdm(total=source.n_rows, unit=" rows", leave=False, disable=not show)
     with bar, _output_stream(output) as stream:
         if names_parquet(output):
-            _write_parquet(scored(bar), stream, _typing(source, recipe, columns))
+            _write_parquet(scored(bar), stream, _typing(source, columns))
         elif isinstance(source, CsvFile):
             _extend_csv(source, recipe.names, scored(bar), stream)
         else:
@@ -69,16 +76,18 @@ def apply_to_file(
 
 
 def _match_columns(recipe: Recipe, source: Source) -> dict[str, Column]:
-    """The recipe's columns, in order, under the file's names for them."""
-    names = [column.name for column in recipe.columns]
+    """The columns that features read, under the file's names for them."""
+    names, used = [column.name for column in recipe.columns], recipe.used_columns
     if recipe.named or set(names) <= set(source.names):
-        return dict(zip(source.find(names), recipe.columns))
+        # An unread column `A` must not stand in for a missing `a`.
+        found = source.find([*(names[i] for i in used), *set(names).intersection(source.names)])
+        return {name: recipe.columns[i] for name, i in zip(found, used)}
     if len(names) != len(source.names):
         raise InputError(
             f"The recipe was fitted on an array of {len(names)} columns, but {source.path} has "
             f"{len(source.names)}. Keep only those, in order, or name them x0, x1 and so on."
         )
-    return dict(zip(source.names, recipe.columns))
+    return {source.names[i]: recipe.columns[i] for i in used}
 
 
 @contextmanager
@@ -139,14 +148,12 @@ def _write_parquet(scored: Scored, stream: Any, typed: Callable[[pa.Table], pa.T
             writer.write_table(table)
 
 
-def _typing(
-    source: Source, recipe: Recipe, fitted: dict[str, Column]
-) -> Callable[[pa.Table], pa.Table]:
+def _typing(source: Source, read: dict[str, Column]) -> Callable[[pa.Table], pa.Table]:
     """What gives the user's own columns the types that they have in Parquet output."""
     if isinstance(source, ParquetFile):
         return lambda table: with_types(table, source.types)
-    used = {recipe.columns[i].name for i in recipe.used_columns}
-    amounts = {name for name, c in fitted.items() if c.kind == "number" and c.name in used}
+    amounts = {name for name, column in read.items() if column.kind == "number"}
+    fitted = {**source.expected, **read}
     levelled = {name for name, column in fitted.items() if column.kind == "category"}
     fitting = {name: [] if name in levelled else list(PLAIN) for name in source.names}
     for part in source.parts(source.names):
