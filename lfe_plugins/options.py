@@ -5,15 +5,16 @@ from __future__ import annotations
 from numbers import Integral, Real
 from typing import Any
 
-from lfe_plugins.errors import InputError
-from lfe_plugins.transformations import (
-    PAPER_BINARY,
-    PAPER_UNARY,
-    TRANSFORMATIONS,
-    Fingerprint,
-    NeighbourRate,
-)
+import numpy as np
+from pandas.api.types import is_list_like
 
+from lfe_plugins.errors import InputError
+from lfe_plugins.limits import Limits, transformation_names
+from lfe_plugins.table import Table
+from lfe_plugins.table.frames import listed
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, NeighbourRate
+
+LISTS = (list, tuple, set, frozenset)
 MODELS = ("lightgbm", "random_forest", "linear")
 STRATEGIES = ("verified", "paper")
 
@@ -25,8 +26,8 @@ def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
 
 
 def allowed_transformations(transformations: Any) -> frozenset[str]:
-    """The names that None, a list of names, or the name of a set stands for."""
-    known = frozenset(TRANSFORMATIONS) - {Fingerprint.name}
+    """The names that None, a list of names or classes, or the name of a set stands for."""
+    known = transformation_names()
     if transformations is None:
         return known
     sets = {
@@ -36,14 +37,54 @@ def allowed_transformations(transformations: Any) -> frozenset[str]:
     }
     if isinstance(transformations, str) and transformations in sets:
         return sets[transformations]
-    if not isinstance(transformations, (list, tuple, set, frozenset)):
+    if not isinstance(transformations, LISTS):
         raise InputError(
             f"transformations must be None, a list of names or one of {', '.join(sets)}, "
             f"not {transformations!r}."
         )
-    return frozenset(
-        one_of("Each transformation", t, tuple(sorted(known))) for t in transformations
-    )
+    names = (getattr(each, "name", each) for each in transformations)
+    return frozenset(one_of("Each transformation", name, tuple(sorted(known))) for name in names)
+
+
+def limits_of(
+    table: Table,
+    transformations: Any = None,
+    keep_rows: Any = False,
+    exclude: Any = None,
+    combine: Any = None,
+) -> Limits:
+    allowed = allowed_transformations(transformations)
+    if not isinstance(keep_rows, (bool, np.bool_)):
+        raise InputError(f"keep_rows must be True or False, not {keep_rows!r}.")
+    asks_for_rows = isinstance(transformations, LISTS) and NeighbourRate.name in allowed
+    lists = None
+    if combine is not None:
+        if not is_list_like(combine) or not all(map(is_list_like, combine)):
+            raise InputError(
+                f"combine must be a list of lists of columns, such as [['debt', 'income']], "
+                f"not {combine!r}."
+            )
+        lists = tuple(positions_of(table, some, "combine") for some in combine)
+    excluded = positions_of(table, () if exclude is None else exclude, "exclude")
+    return Limits(allowed, bool(keep_rows) or asks_for_rows, excluded, lists)
+
+
+def positions_of(table: Table, columns: Any, parameter: str) -> frozenset[int]:
+    """A whole number is a position, unless it is a column's name."""
+    by_name = {column.name: i for i, column in enumerate(table.columns)}
+
+    def position(column: Any) -> int:
+        if str(column) in by_name:
+            return by_name[str(column)]
+        is_number = isinstance(column, Integral) and not isinstance(column, bool)
+        if is_number and 0 <= int(column) < len(by_name):
+            return int(column)
+        raise InputError(
+            f"{parameter} names {column!r}, which is not a column. "
+            f"The columns are {listed(list(by_name), 30)}."
+        )
+
+    return frozenset(map(position, columns if is_list_like(columns) else [columns]))
 
 
 def feature_limit(max_features: Any) -> int | None:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins import options
-from lfe_plugins.build import Feature
 from lfe_plugins.errors import InputError, WeightsError
+from lfe_plugins.limits import Limits
 from lfe_plugins.recommender import Weights, load_weights
 from lfe_plugins.sketch.quantile import PAPER_BINS, quantile_sketch
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Target, to_target
-from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Family
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Family, Feature
 
 SKETCH = f"qsa-{PAPER_BINS}"
 FAMILIES: dict[int, Family] = {1: PAPER_UNARY, 2: PAPER_BINARY}  # By arity.
@@ -69,7 +69,7 @@ def recommend(
         table,
         to_target(y, len(table)),
         load_weights("paper", model, weights, sketch=SKETCH),
-        options.allowed_transformations(transformations),
+        options.limits_of(table, transformations),
         options.feature_limit(max_features),
         options.seed_of(random_state),
         threshold,
@@ -88,14 +88,14 @@ def paper_features(
     *,
     model: str,
     weights: Any,
-    transformations: Collection[str],
+    limits: Limits,
     max_features: int | None,
     random_state: int,
     threshold: float | None = None,
 ) -> list[Feature]:
     """What `recommend` recommends, as features to build."""
     trained = load_weights("paper", model, weights, sketch=SKETCH)
-    ranked = _rank(table, target, trained, transformations, max_features, random_state, threshold)
+    ranked = _rank(table, target, trained, limits, max_features, random_state, threshold)
     return [feature for _, _, feature in ranked]
 
 
@@ -118,7 +118,7 @@ def _rank(
     table: Table,
     target: Target,
     trained: Weights,
-    allowed: Collection[str],
+    limits: Limits,
     max_features: int | None,
     seed: int,
     threshold: float | None,
@@ -126,12 +126,16 @@ def _rank(
 ) -> list[tuple[float, list[int], Feature]]:
     """The best paradigm of each feature and of each sampled pair, then the top k of those."""
     threshold = trained.threshold if threshold is None else _checked_threshold(threshold)
-    columns = numeric_columns(table)
-    pairs = random_pairs(len(columns), _pair_count(n_pairs, columns), np.random.default_rng(seed))
+    columns = np.array([i for i in numeric_columns(table) if limits.may_read([i])], np.intp)
+    random, count = np.random.default_rng(seed), _pair_count(n_pairs, columns)
+    lists = [np.searchsorted(columns, some) for some in limits.divide(columns.tolist())]
+    pairs = np.vstack(
+        [np.zeros((0, 2), int), *(s[random_pairs(len(s), count, random)] for s in lists)]
+    )
     # (samples, orders, arity): a pair is scored in both orders, and the better one stands for it.
     samples = {1: np.arange(len(columns))[:, None, None], 2: np.stack([pairs, pairs[:, ::-1]], 1)}
     best: dict[frozenset[int], tuple[float, list[int], Feature]] = {}
-    families = _allowed_families(allowed)
+    families = _allowed_families(limits.transformations)
     for label, sketches in _one_versus_all(table, target, columns):
         for arity, family in families.items():
             for score, sample, t in _winners(sketches, samples[arity], family, trained):

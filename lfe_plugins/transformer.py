@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from threadpoolctl import ThreadpoolController
 
 from lfe_plugins import options
-from lfe_plugins.build import build_recipe
 from lfe_plugins.errors import InputError, LFEError
+from lfe_plugins.limits import Limits
 from lfe_plugins.pace import Pace
 from lfe_plugins.partitioned import draw_sample, is_partitioned
 from lfe_plugins.recipe import Recipe
+from lfe_plugins.recipe.builder import Builder
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Target, to_target
@@ -35,7 +37,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     strategy : "verified" or "paper"
         "paper" is the one-shot method as published: it fits no model and verifies nothing.
     transformations : None, "formulas", "unary", "binary" or list of names
-        None is all. "formulas" leaves out neighbour rates, so the recipe holds no rows.
+        None is all. "formulas" leaves out neighbour rates.
         "unary" and "binary" are the paper's ten and four.
     max_features : "auto" or int
         The most columns to add.
@@ -52,6 +54,14 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         Show a progress bar.
     threshold : float or None
         The paper strategy's least score for a recommendation; None uses the weights' own.
+    keep_rows : bool
+        Let the recipe store training rows and keys that under 5 rows share. That allows
+        neighbour rates and rates of rare keys, which gain more on some tables. Naming
+        "neighbour_rate" in `transformations` has the same effect.
+    exclude : None or list of columns
+        Columns, by name or position, that the model sees but no feature reads.
+    combine : None or list of lists of columns
+        A feature reads from one of these lists only.
 
     Attributes
     ----------
@@ -78,6 +88,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         random_state: Any = 0,
         verbose: bool = False,
         threshold: float | None = None,
+        keep_rows: bool = False,
+        exclude: Any = None,
+        combine: Any = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -90,6 +103,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
         self.threshold = threshold
+        self.keep_rows = keep_rows
+        self.exclude = exclude
+        self.combine = combine
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
         """Rows that share a value of `groups` are never split between search and verification."""
@@ -97,16 +113,22 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         options.one_of("strategy", self.strategy, options.STRATEGIES)
         seconds = options.seconds_allowed(self.time_budget)
         pace = Pace(seconds, options.thread_count(self.n_jobs), self.verbose)
+        if isinstance(self.cv, Iterator):  # It could be neither used again nor pickled.
+            self.cv = list(self.cv)
         if is_partitioned(X):
             seed = options.seed_of(self.random_state)
             X, y, groups, sample_weight = draw_sample(X, y, groups, sample_weight, self.cv, seed)
         table = to_table(X)
         target = to_target(y, len(table), sample_weight)
+        limits = options.limits_of(
+            table, self.transformations, self.keep_rows, self.exclude, self.combine
+        )
+        table = table.without_rare_levels(limits.least_rows, target.weights > 0)
         with pace, ThreadpoolController().limit(limits=1, user_api="blas"):
             if self.strategy == "paper":
-                self._fit_paper(table, target)
+                self._fit_paper(table, target, limits)
             else:
-                self._fit_verified(table, target, groups, pace)
+                self._fit_verified(table, target, limits, groups, pace)
             self._facts = collect_facts(table, target, self.recipe_, self.model)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -120,8 +142,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def report(self) -> Report:
         """The verdict and each feature explained: `.save(path)`, `.to_frame()` or display it."""
-        self._fitted_recipe()
-        return Report(self._facts, self.verdict_, self.findings_)
+        stored = tuple(self._fitted_recipe().stored)
+        return Report(self._facts, self.verdict_, self.findings_, stored)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         recipe = self._fitted_recipe()
@@ -138,12 +160,14 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             names = given
         return np.array(names + recipe.names, object)
 
-    def _fit_verified(self, table: Table, target: Target, groups: Any, pace: Pace) -> None:
+    def _fit_verified(
+        self, table: Table, target: Target, limits: Limits, groups: Any, pace: Pace
+    ) -> None:
         from lfe_plugins.search import Request, search
 
         request = Request(
             model=self.model,
-            allowed=options.allowed_transformations(self.transformations),
+            limits=limits,
             max_features=options.feature_limit(self.max_features),
             weights=self.weights,
             seed=options.seed_of(self.random_state),
@@ -152,7 +176,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
         self.verdict_, self.findings_ = result.verdict, result.findings
 
-    def _fit_paper(self, table: Table, target: Target) -> None:
+    def _fit_paper(self, table: Table, target: Target, limits: Limits) -> None:
         from lfe_plugins.paper import paper_features
 
         features = paper_features(
@@ -160,12 +184,14 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             target,
             model=self.model,
             weights=self.weights,
-            transformations=options.allowed_transformations(self.transformations),
+            limits=limits,
             max_features=options.feature_limit(self.max_features),
             random_state=options.seed_of(self.random_state),
             threshold=self.threshold,
         )
-        self.recipe_ = self.trial_recipe_ = build_recipe(features, table, target, self.model)
+        builder = Builder(table, target, limits)
+        features = [feature for feature in features if builder.varies(feature)]
+        self.recipe_ = self.trial_recipe_ = builder.recipe(features, self.model != "lightgbm")
         self.verdict_ = Verdict(
             False, f"Not verified: the paper's method recommended {len(features)} features unseen."
         )
@@ -175,6 +201,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         if not hasattr(self, "recipe_"):
             raise NotFittedError("This LFETransformer is not fitted yet. Call fit first.")
         return self.recipe_
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from an earlier release lacks the newer parameters."""
+        super().__setstate__({**vars(LFETransformer()), **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

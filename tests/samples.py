@@ -5,10 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from lfe_plugins.build import Feature, build_recipe
+from lfe_plugins.limits import Limits
+from lfe_plugins.recipe.builder import build_recipe
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
-from lfe_plugins.transformations import TRANSFORMATIONS
+from lfe_plugins.transformations import TRANSFORMATIONS, Feature
 
 LIBRARIES = ("pandas", "nullable", "pandas-arrow", "polars", "arrow")
 
@@ -36,9 +37,11 @@ def feature(name, *inputs, variant=None, **settings):
     return Feature(TRANSFORMATIONS[name], inputs, tuple(settings.items()), variant)
 
 
-def recipe_of(X, *features, y=None, model="lightgbm"):
+def recipe_of(X, *features, y=None, model="lightgbm", keep_rows=False):
     y = np.arange(len(X)) % 2 if y is None else y
-    return build_recipe(features, to_table(X), to_target(y, len(X)), model)
+    return build_recipe(
+        features, to_table(X), to_target(y, len(X)), model, Limits(keep_rows=keep_rows)
+    )
 
 
 def mixed_table(rows=60, seed=0):

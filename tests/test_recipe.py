@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import every_feature, feature, mixed_table, recipe_of
 
-from lfe_plugins import Recipe
+from lfe_plugins import LFEError, Recipe
 from lfe_plugins.errors import RecipeError
 from lfe_plugins.files import read_table
 from lfe_plugins.recipe import codec
@@ -34,8 +34,10 @@ def test_a_recipe_of_each_format_still_gives_its_values(version):
 @pytest.mark.parametrize("model", ["lightgbm", "linear"])
 def test_saving_and_pickling_lose_nothing(tmp_path, model):
     X, y = mixed_table()
-    recipe = recipe_of(X, *every_feature(), y=y, model=model)
-    assert {step.transformation.name for step in recipe.steps} == set(TRANSFORMATIONS)
+    recipe = recipe_of(X, *every_feature(), y=y, model=model, keep_rows=True)
+    assert {step.transformation.name for step in recipe.steps} == {*TRANSFORMATIONS} - {
+        "fingerprint"
+    }
     recipe.save(tmp_path / "recipe.json")
     pickled = pickle.dumps(recipe)
     assert recipe.to_json().encode() in pickled
@@ -70,10 +72,10 @@ def step(document, name):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda d: d.update(version=2), "newer format 2.*Upgrade"),
+        (lambda d: d.update(version=3), "newer format 3.*Upgrade"),
         (lambda d: d.update(format="other"), "not a recipe"),
         (lambda d: d.pop("steps"), "lacks 'steps'"),
-        (lambda d: d["columns"][2].pop("levels"), "'city' must have distinct levels"),
+        (lambda d: d["columns"][2].update(levels=["a", "a"]), "'city'.*distinct levels"),
         (lambda d: d["columns"][0].update(kind="other"), "of kind other"),
         (lambda d: d["outputs"][0].update(name="a"), "same name"),
         (lambda d: d["outputs"][0].update(slot=0), "not the result of a step"),
@@ -83,13 +85,13 @@ def step(document, name):
         (lambda d: step(d, "sum").update(inputs=[0]), "1 inputs in place of 2"),
         (lambda d: step(d, "hour").update(inputs=[0]), "not datetime"),
         (lambda d: step(d, "zscore").update(scale=0), "above 0"),
-        (lambda d: step(d, "zscore").update(centre="1"), "centre must be a number"),
+        (lambda d: step(d, "zscore").update(centre="1"), "centre is wrong: Expected `float`"),
         (lambda d: step(d, "zscore").update(centre=np.nan), "NaN is not allowed"),
         (lambda d: step(d, "curve")["knots"].reverse(), "ascending"),
         (lambda d: step(d, "count")["values"].pop(), "values has shape"),
         (lambda d: step(d, "count")["cells"][0].pop(), "rectangular"),
         (lambda d: step(d, "group_mean").update(cells=[[0]] * 4), "repeats"),
-        (lambda d: step(d, "target_rate").update(labels=[0, 3]), "out of range"),
+        (lambda d: step(d, "target_rate").update(labels=[3]), "out of range"),
         (lambda d: step(d, "neighbour_rate").update(mismatch=[0, 0, 30_000]), "16 bits"),
     ],
 )
@@ -154,3 +156,34 @@ def test_one_transformations_state_is_checked_too():
     assert codec.dump_state(fitted) == {"edges": [1, 2.5]}
     with pytest.raises(RecipeError, match="ascending"):
         codec.load_state("band", {"edges": [2, 1]}, inputs=1)
+
+
+def test_any_selection_gives_the_same_values_and_stores_less():
+    X, y = mixed_table()
+    recipe = recipe_of(X, *every_feature(), y=y, model="linear", keep_rows=True)
+    whole, draw = recipe.transform(X), random.Random(0)
+    for names in [
+        *([name] for name in recipe.names),
+        *(draw.sample(recipe.names, 6) for _ in range(9)),
+    ]:
+        smaller = Recipe.from_json(recipe.select(names).to_json())
+        assert smaller.names == names
+        assert_array_equal(smaller.features(X), whole[names].astype(float))
+        read = {slot for step in smaller.steps for slot in step.inputs}
+        read.update(output.slot for output in smaller.outputs)
+        made = sum(step.transformation.width for step in smaller.steps)
+        assert read >= set(range(len(X.columns), len(X.columns) + made))
+    assert "Oslo" in recipe.to_json() and "Oslo" not in recipe.select("a/b").to_json()
+    assert recipe.holds_rows and not recipe.select(["a/b"]).holds_rows
+    assert recipe.select([]).steps == ()
+    with pytest.raises(LFEError, match="no feature named 'a/c'"):
+        recipe.select(["a/b", "a/c"])
+
+
+def test_a_format_1_recipe_for_new_rows_loses_its_fingerprint():
+    recipe, rows = Recipe.from_json(TEXT), kept_rows()
+    plain = Recipe.from_json(recipe.for_new_rows().to_json())
+    assert plain.names == recipe.names
+    assert "fingerprint" in recipe.to_json() and "fingerprint" not in plain.to_json()
+    rates = [name for name in recipe.names if name.startswith("rate") and "nearest" not in name]
+    assert_allclose(plain.select(rates).features(rows), rows[rates], atol=0.25)

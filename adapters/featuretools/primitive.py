@@ -21,7 +21,7 @@ from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
 LABEL_FREE = frozenset(
     name
     for name in options.allowed_transformations(None)
-    if not TRANSFORMATIONS[name].reads_label and "fingerprint" not in TRANSFORMATIONS[name].takes
+    if not TRANSFORMATIONS[name].reads_label and not TRANSFORMATIONS[name].needs_rows
 )
 # Featuretools' own forms. They agree with ours wherever they give a finite value.
 COUNTERPARTS = {

@@ -16,7 +16,6 @@ from lfe_plugins.cli.overwriting import refuse_overwriting, refuse_replacing_oth
 if TYPE_CHECKING:
     from lfe_plugins import LFETransformer
     from lfe_plugins.files.training import TrainingRows
-    from lfe_plugins.report import Facts
 
 HELP = "Find features for a CSV or Parquet file, and save their recipe."
 FORMULA_LINES = 4  # In the summary. The recipe and the report hold all of a longer one.
@@ -126,20 +125,8 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     yield f"Verdict: {lfe.verdict_}"
     for warning in report.warnings:
         yield f"Warning: {warning}"
-    yield from _privacy(report.facts)
+    yield from recipe.stored
     yield f"Wrote {args.output}{f' and {args.report}' if args.report else ''}."
-
-
-def _privacy(facts: Facts) -> Iterator[str]:
-    from lfe_plugins.table.frames import listed
-
-    if facts.stored_keys:
-        yield f"For lookups, the recipe lists values of {listed(facts.stored_keys)}, however rare."
-    if facts.stored_rows:
-        yield (
-            f"For neighbour rates, the recipe holds values and labels of {facts.stored_rows:,} "
-            "training rows. Guard it as you do the data, or fit with --transformations formulas."
-        )
 
 
 def _transformations(text: str) -> Any:

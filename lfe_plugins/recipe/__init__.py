@@ -1,5 +1,6 @@
 """Recipes: fitted features as versioned data."""
 
-from lfe_plugins.recipe.model import Output, Recipe, Step
+from lfe_plugins.recipe.model import Recipe
+from lfe_plugins.recipe.steps import Output, Step
 
 __all__ = ["Output", "Recipe", "Step"]

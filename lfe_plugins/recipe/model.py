@@ -3,71 +3,117 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lfe_plugins.errors import RecipeError
+from lfe_plugins.errors import InputError, RecipeError
 from lfe_plugins.files import atomic_path
 from lfe_plugins.options import thread_count
 from lfe_plugins.partitioned import is_partitioned, transform_lazily
+from lfe_plugins.recipe import codec
+from lfe_plugins.recipe.notice import Notice
+from lfe_plugins.recipe.steps import Output, Plan, Step
 from lfe_plugins.table import Column, Gate
-from lfe_plugins.transformations import Transformation
+from lfe_plugins.table.frames import listed
 
 # Long tables are computed in chunks, which bounds memory and keeps the work in cache.
 CHUNK_CELLS = 2**22
 CHUNK_ROWS = (1_024, 16_384)
 
 
-@dataclass(frozen=True, eq=False)
-class Step:
-    """Inputs are slots: the table's columns are numbered first, then each step's results."""
-
-    transformation: Transformation
-    inputs: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Output:
-    name: str
-    formula: str
-    slot: int
-    fill: float | None = None  # Replaces a missing result, for models that accept none.
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Recipe:
-    """Fitted features. Two recipes are equal if they would be saved as the same text."""
+    """Fitted features, as plain data that gives the same values for one row or for any table.
+
+    Two recipes are equal if they would be saved as the same text.
+
+    Attributes
+    ----------
+    outputs : tuple of Output
+        Each new column's `name` and whole `formula`.
+    columns : tuple of Column
+        The columns that `fit` saw, with the `name` and `kind` of each.
+    keep_rows : bool
+        Whether it was allowed to store rows and rare keys. `stored` says what it does store.
+
+    Examples
+    --------
+    >>> recipe = Recipe.load("recipe.json")  # doctest: +SKIP
+    >>> recipe.transform({"debt": 900.0, "income": 600.0})  # doctest: +SKIP
+    {'debt': 900.0, 'income': 600.0, 'debt/income': 1.5}
+    """
 
     columns: tuple[Column, ...]
     named: bool
     classes: tuple[str, ...]
     steps: tuple[Step, ...]
     outputs: tuple[Output, ...]
+    keep_rows: bool = False
 
     def __post_init__(self) -> None:
         # Levels are the user's data, so only those that a step needs are kept.
-        used = set(self.used_columns)
-        columns = tuple(
-            column if i in used else column.without_levels()
-            for i, column in enumerate(self.columns)
-        )
-        object.__setattr__(self, "columns", columns)
+        used = set(Plan(self.columns, self.steps).used_columns)
+        columns = (c if i in used else c.without_levels() for i, c in enumerate(self.columns))
+        object.__setattr__(self, "columns", tuple(columns))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.columns, self.steps)
 
     @property
     def names(self) -> list[str]:
         """The new columns' names."""
         return [output.name for output in self.outputs]
 
-    @cached_property
+    @property
     def used_columns(self) -> list[int]:
-        slots = {slot for step in self.steps for slot in step.inputs}
-        return sorted(slot for slot in slots if slot < len(self.columns))
+        return self.plan.used_columns
+
+    @property
+    def stored(self) -> list[str]:
+        """What the recipe, its SQL and its pickle keep of the training rows, in sentences."""
+        return Notice.of(self.plan, self.keep_rows).sentences()
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether a training row, or a value that few rows share, might be read from it."""
+        return Notice.of(self.plan, self.keep_rows).may_hold_rows
+
+    def select(self, names: str | Iterable[str]) -> Recipe:
+        """A smaller recipe with only these outputs, and none of the state that the others needed.
+
+        Parameters
+        ----------
+        names : str or list of str
+            From `names`, in the order wanted.
+        """
+        by_name = dict(zip(self.names, self.outputs))
+        wanted = list(dict.fromkeys([names] if isinstance(names, str) else names))
+        if unknown := [name for name in wanted if name not in by_name]:
+            raise InputError(
+                f"The recipe has no feature named {listed(unknown)}. "
+                f"Its features are {listed(self.names, 30) or 'none'}."
+            )
+        plan, slots = self.plan.only([by_name[name].slot for name in wanted])
+        outputs = (replace(by_name[name], slot=slot) for name, slot in zip(wanted, slots))
+        return replace(self, steps=plan.steps, outputs=tuple(outputs))
+
+    def for_new_rows(self) -> Recipe:
+        """The same features as plain lookups, for serving. Never apply it to training rows.
+
+        It has no folds, so it is smaller, reads fewer columns and uses every training row. A
+        training row would see its own label.
+        """
+        plan = self.plan.for_new_rows()
+        formulas = plan.formulas(self.classes)
+        outputs = tuple(replace(output, formula=formulas[output.slot]) for output in self.outputs)
+        return replace(self, steps=plan.steps, outputs=outputs).select(self.names)
 
     def transform(self, X: Any, n_jobs: int | None = None, *, complete: bool = False) -> Any:
         """X's original columns, then the new ones, as the same kind of table.
@@ -104,10 +150,8 @@ class Recipe:
         return new.T
 
     def _compute_chunk(self, values: Mapping[int, Any], new: np.ndarray, rows: slice) -> None:
-        slots, free = {i: values[i][rows] for i in self.used_columns}, len(self.columns)
-        for step in self.steps:
-            for result in step.transformation.evaluate([slots[i] for i in step.inputs]):
-                slots[free], free = result, free + 1
+        columns = {i: values[i][rows] for i in self.used_columns}
+        slots = self.plan.walk(columns, lambda fitted, inputs: fitted.evaluate(inputs))
         for column, output in zip(new[:, rows], self.outputs):
             column[:] = slots[output.slot]
             if output.fill is not None:
@@ -120,7 +164,7 @@ class Recipe:
 
     @cached_property
     def _gate(self) -> Gate:
-        return Gate(self.columns, self.named, self.used_columns)
+        return Gate(self.columns, self.named, self.used_columns, self.plan.listed_keys())
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One query for "duckdb" or "postgres": all of the table's columns, then the new ones."""
@@ -129,28 +173,25 @@ class Recipe:
         return to_sql(self, table, dialect)
 
     def to_json(self) -> str:
-        from lfe_plugins.recipe.codec import encode
-
-        return encode(self)
+        """The text that `save` writes."""
+        return codec.encode(self)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Recipe:
-        from lfe_plugins.recipe.codec import decode
-
-        return decode(text)
+        """Read and check the text of a saved recipe."""
+        return cls(**codec.decode(text))
 
     def save(self, path: str | os.PathLike) -> None:
+        """Write a JSON file. An existing one is replaced only once the new one is whole."""
         with atomic_path(path) as temporary:
             temporary.write_bytes(self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike) -> Recipe:
         """Read and check a saved recipe. It is only data: nothing in it is ever run."""
-        from lfe_plugins.recipe.codec import check_size, decode
-
         try:
-            check_size(Path(path).stat().st_size, str(path))
-            return decode(Path(path).read_bytes(), str(path))
+            codec.check_size(Path(path).stat().st_size, str(path))
+            return cls(**codec.decode(Path(path).read_bytes(), str(path)))
         except OSError as error:
             raise RecipeError(f"Cannot read the recipe {path}: {error.strerror}.") from error
 

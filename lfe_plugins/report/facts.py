@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,8 +12,7 @@ from lfe_plugins.recipe import Recipe
 from lfe_plugins.report.profile import Profile, profile
 from lfe_plugins.table import LARGEST, Column, Table
 from lfe_plugins.target import Target
-from lfe_plugins.transformations import Fingerprint, NeighbourRate
-from lfe_plugins.transformations.keyed import Lookup
+from lfe_plugins.transformations import Transformation
 
 SAMPLE_ROWS = 1_000
 PLOTTED_FEATURES = 100
@@ -21,6 +21,8 @@ RANKED_COLUMNS = 24
 STRONGEST_COLUMNS = 4
 SUSPICIOUS = 0.9
 LEAST_EVIDENCE = 15  # Changes of label that chance would give. With fewer, anything looks perfect.
+
+Origin = tuple[tuple[str, ...], tuple[int, ...]]
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,9 @@ class Facts:
     unread: tuple[str, ...]  # IDs and free text.
     classes: tuple[str, ...]
     shares: tuple[float, ...]
-    stored_rows: int  # How many training rows the recipe holds values of.
     features: tuple[FeatureFacts, ...]
     strongest: tuple[Profile, ...]
     suspects: tuple[Suspect, ...]
-    stored_keys: tuple[str, ...] = ()  # Columns whose values the recipe's lookups list.
 
 
 def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> Facts:
@@ -76,7 +76,7 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
     def column_profile(i: int) -> Profile:
         return profile(sample.columns[i], sample.values[i], labels)
 
-    def strongest(columns: list[int], count: int) -> tuple[Profile, ...]:
+    def strongest(columns: Sequence[int], count: int) -> tuple[Profile, ...]:
         profiles = sorted(map(column_profile, columns), key=lambda p: -p.separation)
         return tuple(profiles[:count])
 
@@ -95,7 +95,6 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
     read = table.readable()
     scores = {i: _giveaway(sample.columns[i], sample.values[i], labels.labels) for i in read}
     ranked = sorted(read, key=lambda i: -scores[i])[:RANKED_COLUMNS]
-    fitted = [step.transformation for step in recipe.steps]
     return Facts(
         model=model,
         rows=len(table),
@@ -104,9 +103,6 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
         unread=tuple(table.columns[i].name for i in table.positions("other")),
         classes=target.classes,
         shares=tuple(target.shares().tolist()),
-        stored_rows=max(
-            (f.points.shape[1] for f in fitted if isinstance(f, NeighbourRate)), default=0
-        ),
         features=tuple(features),
         strongest=strongest([i for i in ranked if scores[i] < SUSPICIOUS], STRONGEST_COLUMNS),
         suspects=tuple(
@@ -114,33 +110,17 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
             for i in ranked
             if scores[i] >= SUSPICIOUS
         ),
-        stored_keys=_stored_keys(recipe),
     )
 
 
-def _stored_keys(recipe: Recipe) -> tuple[str, ...]:
-    keys = {
-        slot
-        for step in recipe.steps
-        if isinstance(step.transformation, Lookup)
-        for slot in step.inputs[-step.transformation.cells.shape[1] :]
-    }
-    return tuple(column.name for i, column in enumerate(recipe.columns) if i in keys)
+def _origins(recipe: Recipe) -> dict[int, Origin]:
+    """For each slot, its transformations and the columns that they read, folds aside."""
 
+    def combine(fitted: Transformation, inputs: list[Origin]) -> list[Origin]:
+        names, columns = (sum(parts, ()) for parts in zip(*inputs[fitted.is_folded :]))
+        return [((fitted.name, *names), tuple(dict.fromkeys(columns)))] * fitted.width
 
-def _origins(recipe: Recipe) -> list[tuple[tuple[str, ...], list[int]]]:
-    """For each slot, the transformations and the columns that its formula names."""
-    origins: list[tuple[tuple[str, ...], list[int]]] = [
-        ((), [i]) for i in range(len(recipe.columns))
-    ]
-    for step in recipe.steps:
-        names, columns = [step.transformation.name], []
-        for inner, sources in (origins[slot] for slot in step.inputs):
-            if Fingerprint.name not in inner:
-                names += inner
-                columns += sources
-        origins += [(tuple(names), list(dict.fromkeys(columns)))] * step.transformation.width
-    return origins
+    return recipe.plan.walk({i: ((), (i,)) for i in recipe.used_columns}, combine)
 
 
 def _giveaway(column: Column, values: np.ndarray, labels: np.ndarray) -> float:

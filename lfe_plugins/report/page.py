@@ -16,6 +16,7 @@ from lfe_plugins.options import one_of
 from lfe_plugins.report.charts import Comparison, Gauge
 from lfe_plugins.report.facts import Facts, FeatureFacts
 from lfe_plugins.report.formulas import terms
+from lfe_plugins.transformations import TRANSFORMATIONS
 from lfe_plugins.verdict import Findings, Verdict
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Report:
     facts: Facts
     verdict: Verdict
     findings: Findings
+    stored: tuple[str, ...] = ()  # What the recipe keeps of the training rows.
 
     @property
     def warnings(self) -> list[str]:
@@ -46,7 +48,8 @@ class Report:
             kept=sorted(self._kept(), key=lambda kept: -kept[1] if kept[1] > 0 else 0),
             dropped=dropped,
             screened=sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1]),
-            used=used | {pick.transformation for pick in dropped},
+            meanings=_meanings(used | {pick.transformation for pick in dropped}),
+            stored=self.stored,
             compare=lambda profiles: Comparison.of(profiles, self.facts.shares),
         )
 
@@ -108,6 +111,11 @@ class Report:
     def __repr__(self) -> str:
         formulas = [f"  {feature.formula}" for feature in self.facts.features]
         return "\n".join([str(self.verdict), *formulas, *self.warnings])
+
+
+def _meanings(names: set[str]) -> list[tuple[str, str]]:
+    declared = (each for name, each in TRANSFORMATIONS.items() if name in names)
+    return [(each.name, each.explained()) for each in declared if each.explained()]
 
 
 def _frame(rows: Any, names: str) -> pd.DataFrame:

@@ -7,12 +7,12 @@ from typing import Callable
 import numpy as np
 from scipy.linalg import block_diag
 
-from lfe_plugins.build import Feature, Source
 from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.search.operands import codes_of
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
-from lfe_plugins.transformations.base import flushed, quantiles, rounded
+from lfe_plugins.transformations.feature import Feature, Term
+from lfe_plugins.transformations.statistics import blurred, flushed, landmarks, quantiles, rounded
 
 MAX_KNOTS = 10
 ROWS_PER_KNOT = 30  # Of the rarer side, which keeps a curve too small to memorise a row.
@@ -22,32 +22,32 @@ MAX_BACKGROUND = 60
 
 
 def fit_curves(
-    wanted: list[tuple[Source, int]],
+    wanted: list[tuple[Term, int]],
     columns: dict[int, bool],
-    values: Callable[[Source], np.ndarray],
+    values: Callable[[Term], np.ndarray],
     target: Target,
 ) -> list[Feature]:
     """A curve for each (pick, class), given the others and the columns that the model has.
 
     `columns` tells whether each is categorical.
     """
-    curves: dict[tuple[Source, int], Feature] = {}
+    curves: dict[tuple[Term, int], Feature] = {}
     for label in dict.fromkeys(label for _, label in wanted):
-        sources = [source for source, own in wanted if own == label]
+        terms = [term for term, own in wanted if own == label]
         hits, weights = target.labels == label, target.weights
         count = int(np.clip(min(hits.sum(), (~hits).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
-        knots = [_knots(values(source), hits, count) for source in sources]
-        bases = [_basis(values(s), k) for s, k in zip(sources, knots)]
+        knots = [_knots(values(term), hits, count) for term in terms]
+        bases = [_basis(values(s), k) for s, k in zip(terms, knots)]
         others = [
             _background(values(i), columns[i], hits)
             for i in list(columns)[:MAX_BACKGROUND]
-            if i not in sources
+            if i not in terms
         ]
         penalty = block_diag(*(_roughness(len(k)) for k in knots), np.eye(len(others)))
         design = np.vstack([*bases, *others]).astype(np.float32).T
         heights = rounded(fit_logistic(design, hits, weights, penalty)[1:], 4)
-        for source, at, own in zip(
-            sources, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
+        for term, at, own in zip(
+            terms, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
         ):
             settings = {
                 "knots": tuple(at.tolist()),
@@ -55,7 +55,7 @@ def fit_curves(
                 "missing": float(own[-1]),
                 "label": label,
             }
-            curves[source, label] = Feature(Curve, (source,), tuple(settings.items()))
+            curves[term, label] = Feature(Curve, (term,), tuple(settings.items()))
     return [curves[pick] for pick in wanted]
 
 
@@ -64,8 +64,8 @@ def _knots(values: np.ndarray, hits: np.ndarray, count: int) -> np.ndarray:
     values, grid = flushed(values), np.linspace(0, 1, 101)
     both = np.concatenate([quantiles(values[side], grid) for side in (hits, ~hits) if side.any()])
     shares = (1 - np.cos(np.linspace(0.2, np.pi - 0.2, count))) / 4 + np.linspace(0, 0.5, count)
-    knots = np.unique(quantiles(both, shares))
-    return knots if len(knots) > 1 else np.unique(quantiles(values, [0, 1]))
+    knots = np.unique(blurred(quantiles(both, shares), values))
+    return knots if len(knots) > 1 else np.unique(landmarks(values, [0, 1]))
 
 
 def _basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

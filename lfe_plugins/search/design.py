@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lfe_plugins.table import Table
-from lfe_plugins.transformations.base import quantiles
 from lfe_plugins.transformations.keyed import find
+from lfe_plugins.transformations.statistics import quantiles
 
 MAX_LEVELS = 1_000
 ONE_HOT_LEVELS = 30

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.build import Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
 from lfe_plugins.transformations import WeightedSum
+from lfe_plugins.transformations.feature import Feature, Term
 from lfe_plugins.transformations.linear import standardised
 
 MAX_COLUMNS = 16
@@ -20,13 +20,13 @@ FACTORS = np.array([-0.8, -0.35, -0.12, 0.12, 0.35, 0.8])  # Times the sum's own
 
 
 def direction_candidates(
-    scene: Scene, residual: Residual, sources: list[Source], least: float
+    scene: Scene, residual: Residual, terms: list[Term], least: float
 ) -> list[Candidate]:
     """Each direction is grown on what the earlier ones leave."""
-    sources, residual = sources[:MAX_COLUMNS], residual.copy()
-    scores, scales = standardised([scene.builder.values(source) for source in sources])
+    terms, residual = terms[:MAX_COLUMNS], residual.copy()
+    scores, scales = standardised([scene.builder.values(term) for term in terms])
     values = np.vstack([scores, scores[:1]])  # The last row holds the sum so far.
-    first, second = np.repeat(np.triu_indices(len(sources), 1), len(FIRST_FACTORS), axis=1)
+    first, second = np.repeat(np.triu_indices(len(terms), 1), len(FIRST_FACTORS), axis=1)
     factors = np.resize(FIRST_FACTORS, len(first))
     candidates = []
     for _ in range(DIRECTIONS):
@@ -35,7 +35,7 @@ def direction_candidates(
         gains = _gains(scene, residual, values, first, second, factors)
         best = np.argsort(-gains, kind="stable")[:STARTS]
         first, second, factors = first[best], second[best], factors[best]
-        weights = np.zeros(len(sources))
+        weights = np.zeros(len(terms))
         weights[first[0]], weights[second[0]] = 1, factors[0]
         if _grow(scene, residual, values, weights, gains.max(), least) < least:
             break
@@ -43,7 +43,7 @@ def direction_candidates(
         residual.absorb(bins)
         weights = (weights / scales)[used]
         settings = (("weights", tuple((weights / weights[0]).tolist())),)
-        inputs = tuple(sources[i] for i in used)
+        inputs = tuple(terms[i] for i in used)
         candidates.append(Candidate(Feature(WeightedSum, inputs, settings), bins))
     return candidates
 

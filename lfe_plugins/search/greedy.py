@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.build import Source
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate
+from lfe_plugins.transformations.feature import Term
 
 REFRESH = 12
 ALIKE = 0.97  # The correlation from which two picks are one.
@@ -22,7 +22,7 @@ class Choice:
     gains: np.ndarray  # By task.
 
     @property
-    def feature(self) -> Source:
+    def feature(self) -> Term:
         return self.candidate.feature
 
     @property

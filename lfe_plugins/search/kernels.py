@@ -165,12 +165,14 @@ def cross(a: np.ndarray, b: np.ndarray, cells: np.ndarray) -> int:
 
 
 @kernel
-def build_count(cells: np.ndarray, size: int, out: np.ndarray) -> None:
+def build_count(cells: np.ndarray, size: int, least: int, out: np.ndarray) -> None:
+    """Here and below, a cell of under `least` rows is treated as a new one."""
     counts = np.zeros(size, np.int32)
     for cell in cells:
         counts[np.uint32(cell)] += 1
     for row in range(len(out)):
-        out[row] = counts[np.uint32(cells[row])]
+        count = counts[np.uint32(cells[row])]
+        out[row] = count if count >= least else 1
 
 
 @kernel
@@ -181,15 +183,17 @@ def build_rate(
     weights: np.ndarray,
     starts: np.ndarray,
     smoothing: float,
+    least: int,
     out: np.ndarray,
 ) -> None:
     """Each row's cell's rate among the rows of other blocks. Rows are in order of block."""
-    sums = np.zeros((size, 2))
+    sums, counts = np.zeros((size, 2)), np.zeros(size, np.int32)
     total = mass = 0.0
     for row in range(len(out)):
         cell = np.uint32(cells[row])
         sums[cell, 0] += hits[row] * weights[row]
         sums[cell, 1] += weights[row]
+        counts[cell] += 1
         total, mass = total + hits[row] * weights[row], mass + weights[row]
     start, own = smoothing * total / mass, np.zeros((size, 2))
     for block in range(len(starts) - 1):
@@ -201,7 +205,8 @@ def build_rate(
         for row in rows:
             cell = np.uint32(cells[row])
             others = sums[cell, 0] - own[cell, 0], sums[cell, 1] - own[cell, 1]
-            out[row] = (others[0] + start) / (others[1] + smoothing)
+            listed = counts[cell] >= least
+            out[row] = (others[0] * listed + start) / (others[1] * listed + smoothing)
         for row in rows:
             cell = np.uint32(cells[row])
             own[cell, 0] = own[cell, 1] = 0
@@ -209,7 +214,7 @@ def build_rate(
 
 @kernel
 def build_group(
-    kind: int, x: np.ndarray, cells: np.ndarray, smoothing: float, out: np.ndarray
+    kind: int, x: np.ndarray, cells: np.ndarray, smoothing: float, least: int, out: np.ndarray
 ) -> None:
     size = cells.max() + 1
     sums, counts = np.zeros(size), np.zeros(size)
@@ -217,7 +222,8 @@ def build_group(
         if x[row] == x[row]:
             sums[np.uint32(cells[row])] += x[row]
             counts[np.uint32(cells[row])] += 1
-    means = (sums + smoothing * sums.sum() / max(counts.sum(), 1)) / (counts + smoothing)
+    overall = sums.sum() / max(counts.sum(), 1)
+    means = np.where(counts >= least, (sums + smoothing * overall) / (counts + smoothing), overall)
     for row in range(len(out)):
         mean = means[np.uint32(cells[row])]
         out[row] = mean if kind == MEAN else x[row] - mean
@@ -235,6 +241,7 @@ def screen(
     probes: np.ndarray,
     packed: np.ndarray,
     units: np.ndarray,
+    least: int,
     kept: np.ndarray,
 ) -> np.ndarray:
     """The gain of each plan: (kind, first operand, second operand, task).
@@ -249,12 +256,12 @@ def screen(
         if kind <= DIVIDE:
             build_arithmetic(kind, values[a], values[b], factors[i], built)
         elif kind == COUNT:
-            build_count(cells, cross(codes[a], codes[b], cells), built)
+            build_count(cells, cross(codes[a], codes[b], cells), least, built)
         elif kind == RATE:
             size = cross(codes[a], codes[b], cells)
-            build_rate(cells, size, hits[task], weights, starts, factors[i], built)
+            build_rate(cells, size, hits[task], weights, starts, factors[i], least, built)
         else:
-            build_group(kind, values[a], codes[b], factors[i], built)
+            build_group(kind, values[a], codes[b], factors[i], least, built)
         bins = kept[i % len(kept)]
         bin_values(built, probes, bins)
         gains[i] = gain_of(bins, task, packed, units)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from lfe_plugins.build import Feature
 from lfe_plugins.compiled import kernel
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
 from lfe_plugins.transformations import NeighbourRate
-from lfe_plugins.transformations.base import rounded
+from lfe_plugins.transformations.axes import FARTHEST, REACH, axis, coordinates
+from lfe_plugins.transformations.feature import Feature
 from lfe_plugins.transformations.nearest import nearest
-from lfe_plugins.transformations.neighbours import FARTHEST, REACH, axis, coordinates
+from lfe_plugins.transformations.neighbours import stored_rows
+from lfe_plugins.transformations.statistics import rounded
 
 MAX_COLUMNS = 24
 QUERIES = 1_000
@@ -26,10 +29,12 @@ UNIT = 1_000
 READINGS = ((8, 6, 0.3, 1.0), (16, 3, 0.3, 0.3), (48, 1, 1.0, 0.5))
 
 
-def neighbour_candidates(scene: Scene, residual: Residual, goals: np.ndarray) -> list[Candidate]:
+def neighbour_candidates(
+    scene: Scene, residual: Residual, columns: list[int], goals: np.ndarray
+) -> list[Candidate]:
     """Neighbour rates in the metric that best predicts `goals`, which is (tasks, rows)."""
-    columns = scene.columns("number", "code", "category")[:MAX_COLUMNS]
-    if not columns or scene.pace.screen_is_over():
+    columns = columns[:MAX_COLUMNS]
+    if scene.pace.screen_is_over():
         return []
     importances = np.array([scene.importances[i] for i in columns])
     stretch = _learn(scene, columns, importances**0.25, goals, residual)
@@ -39,10 +44,13 @@ def neighbour_candidates(scene: Scene, residual: Residual, goals: np.ndarray) ->
         "stretch": tuple(rounded(stretch[kept] / stretch.max(), 2).tolist()),
         "categorical": tuple(scene.is_categorical(i) for i in columns),
     }
-    inputs = [scene.blocks, *(scene.table.values[i] for i in columns)]
+    inputs = [scene.table.values[i] for i in columns]
     widest = (0, max(count for count, *_ in READINGS), 0, 1, 0)
-    probe = NeighbourRate.fit(inputs, scene.target, variants=[widest], **settings)
-    positions, distances = probe.nearest(probe.locate(inputs[1:]), scene.blocks)
+    seed = scene.builder.seed
+    probe = NeighbourRate.fit(inputs, scene.target, seed=seed, variants=[widest], **settings)
+    # With blocks as fingerprints, a row's neighbours come from other blocks.
+    probe = replace(probe, point_fingerprints=scene.blocks[stored_rows(scene.target, seed)[0]])
+    positions, distances = probe.nearest([scene.blocks, *inputs])
     usual = max(float(np.median(distances[:, 0])), float(np.median(distances[:, -1])) / 20, 1.0)
     variants = [
         (int(label), count, power, round(usual * softness, 1), _pull(softness, power, pull))
@@ -69,7 +77,7 @@ def _learn(
     scene: Scene, columns: list[int], stretch: np.ndarray, goals: np.ndarray, residual: Residual
 ) -> np.ndarray:
     """Gradient steps on the columns' weights, finding the neighbours again every few steps."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(scene.builder.seed)
     categorical = np.array([scene.is_categorical(i) for i in columns])
     values = [scene.table.values[i] for i in columns]
     places = np.array([coordinates(v, *axis(v, UNIT, c)) for v, c in zip(values, categorical)])
@@ -92,7 +100,8 @@ def _learn(
             grid = (rows * scales).astype(np.int16)
             mismatch = np.where(categorical, np.ceil(stretch * REACH), 0).astype(np.int16)
             found, distances = nearest(
-                grid[queries], scene.blocks[queries], np.ascontiguousarray(grid[points].T),
+                grid[queries], scene.blocks[queries], np.zeros(len(queries), np.int16),
+                np.ascontiguousarray(grid[points].T),
                 scene.blocks[points], mismatch, min(NEIGHBOURS, len(points)),
             )  # fmt: skip
             full = distances[:, -1] < FARTHEST

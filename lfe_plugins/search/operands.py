@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from lfe_plugins.build import Feature, Source, columns_of
 from lfe_plugins.search import kernels
 from lfe_plugins.search.scene import Scene
 from lfe_plugins.transformations import CALENDAR, Band, DaysBetween
-from lfe_plugins.transformations.base import spread
+from lfe_plugins.transformations.feature import Feature, Term, columns_of
+from lfe_plugins.transformations.statistics import spread
 
 BANDS = 8
 ROWS_PER_LEVEL = 4  # A number that repeats less than this is continuous.
@@ -21,8 +21,8 @@ MAX_DATES = 8
 
 @dataclass(frozen=True, eq=False)
 class Operand:
-    number: Source | None  # What it is in arithmetic.
-    keys: tuple[Source, ...]  # What it is in a lookup.
+    number: Term | None  # What it is in arithmetic.
+    keys: tuple[Term, ...]  # What it is in a lookup.
     values: np.ndarray
     codes: np.ndarray  # The keys' combination, numbered from 0.
     importance: float
@@ -36,8 +36,21 @@ class Operand:
     def levels(self) -> int:
         return int(self.codes.max()) + 1
 
+    @cached_property
+    def terms(self) -> set[Term]:
+        """The columns that it is made of, with each part of a date as a column of its own."""
+        return {
+            term for own in (self.number, *self.keys) if own is not None for term in _terms(own)
+        }
+
     def spread(self) -> float:
         return spread(self.values)
+
+
+def _terms(term: Term) -> list[Term]:
+    if not isinstance(term, Feature) or term.transformation in CALENDAR:
+        return [term]
+    return [each for part in term.inputs for each in _terms(part)]
 
 
 def column_operands(scene: Scene) -> list[Operand]:
@@ -70,9 +83,14 @@ def _operands(scene: Scene, column: int) -> list[Operand]:
 
 def date_features(scene: Scene) -> list[Feature]:
     dates = scene.columns("datetime")[:MAX_DATES]
-    features = [Feature(part, (i,)) for i in dates for part in CALENDAR]
-    features += [Feature(DaysBetween, (i, j)) for i in dates for j in dates if i < j]
-    return [feature for feature in features if scene.allows(feature.transformation)]
+    wanted = [(part, (i,)) for i in dates for part in CALENDAR]
+    wanted += [(DaysBetween, (i, j)) for i in dates for j in dates if i < j]
+    features = []
+    for transformation, inputs in wanted:
+        zone, *others = {scene.table.columns[i].zone for i in inputs}
+        if scene.allows(transformation) and scene.limits.may_read(inputs):
+            features.append(Feature(transformation, inputs, (("zone", "UTC" if others else zone),)))
+    return list(filter(scene.builder.varies, features))
 
 
 def feature_operand(scene: Scene, feature: Feature, as_keys: bool = False) -> Operand:

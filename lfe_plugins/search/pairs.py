@@ -10,14 +10,16 @@ from typing import Any, Callable
 import numpy as np
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
+from lfe_plugins.limits import Limits
 from lfe_plugins.recommender import load_weights
 from lfe_plugins.search import kernels
 from lfe_plugins.search.operands import Operand
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
 from lfe_plugins.sketch.pairs import sketch_pairs
-from lfe_plugins.transformations.keyed import MEAN_SMOOTHING, RATE_SMOOTHING
+from lfe_plugins.transformations.feature import Feature, columns_of
+from lfe_plugins.transformations.keyed import MEAN_SMOOTHING
+from lfe_plugins.transformations.rates import RATE_SMOOTHING
 
 SKETCH = "pairs-1"  # Names the recommender's inputs. Change it with them.
 COLUMN_INPUTS = 38  # How many describe each operand. The last is the root of its importance.
@@ -71,6 +73,7 @@ class Pairs:
         self.scene, self.residual, self.operands = scene, residual, operands
         first, second = np.triu_indices(len(operands), 1)
         wanted = first < (len(operands) if leading is None else leading)
+        wanted &= _may_pair(scene.limits, operands)[first, second]
         self.first, self.second = first[wanted], second[wanted]
         self.values = np.array([operand.values for operand in operands])
         self.codes = np.array([operand.codes for operand in operands])
@@ -163,6 +166,20 @@ class Pairs:
             return Feature(form.transformation, tuple(dict.fromkeys(a.keys + b.keys)), (), label)
         inputs = (a.number, b.number if form.kernel <= kernels.DIVIDE else b.keys[0])
         return Feature(form.transformation, tuple(part for part in inputs if part is not None))
+
+
+def _may_pair(limits: Limits, operands: list[Operand]) -> np.ndarray:
+    """(operands, operands): they repeat no term, and one feature may read all their columns."""
+    numbers = {term: i for i, term in enumerate({term for o in operands for term in o.terms})}
+    holds = np.zeros((len(operands), len(numbers)), np.float32)
+    for row, operand in zip(holds, operands):
+        row[[numbers[term] for term in operand.terms]] = 1
+    allowed = holds @ holds.T == 0
+    if limits.lists is not None:
+        columns = [[i for term in o.terms for i in columns_of(term)] for o in operands]
+        within = np.array([[each.issuperset(own) for each in limits.lists] for own in columns])
+        allowed &= within @ within.T
+    return allowed
 
 
 # Scores each pair's forms, (pairs, forms), without building them.

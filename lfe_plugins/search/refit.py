@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.build import Builder
 from lfe_plugins.pace import REFITS_END
+from lfe_plugins.recipe.builder import Builder
 from lfe_plugins.search.design import Design
 from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
@@ -36,7 +36,8 @@ class Refitter:
     def __init__(self, study: Study) -> None:
         self.study, target = study, study.guide.target
         self.builders = [
-            Builder(study.rows, target.take(train), train) for train, _ in study.guide.folds
+            Builder(study.rows, target.take(train), study.request.limits, study.request.seed, train)
+            for train, _ in study.guide.folds
         ]
 
     def fit(self, choices: list[Choice]) -> Guidance:

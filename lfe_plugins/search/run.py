@@ -8,19 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins.build import Builder, Feature, build_recipe, columns_of
 from lfe_plugins.pace import Pace
 from lfe_plugins.recipe import Recipe
+from lfe_plugins.recipe.builder import Builder
 from lfe_plugins.search.finish import finish
 from lfe_plugins.search.greedy import Choice
 from lfe_plugins.search.pairs import Recommender, learned_recommender
 from lfe_plugins.search.refit import Selection, select
-from lfe_plugins.search.screen import BUDGET, Screen, searched_names
+from lfe_plugins.search.screen import BUDGET, Screen, searched
 from lfe_plugins.search.splits import Splits, make_splits, weighed_rows
 from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.search.verify import verify
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
+from lfe_plugins.transformations.feature import Feature, columns_of
 from lfe_plugins.verdict import Findings, Pick, Verdict
 
 MAX_ROWS = 32_000  # Searched and held out together.
@@ -53,7 +54,7 @@ def search(
     table = table if len(rows) == len(table) else table.take(rows)
     target = main_classes(target)
     splits = make_splits(target, cv, groups, _sample_size(table, pace), request.seed)
-    nothing = build_recipe([], table, target, request.model)
+    nothing = Builder(table, target).recipe([])
     obstacle = _obstacle(table, splits, request, limit)
     if obstacle:
         return Result(
@@ -83,7 +84,9 @@ def search(
         return Result(nothing, trial, verdict, _findings(study, selection, [], tally))
     affordable = len(study.scene.table) * pace.left(0.95) / (pace.elapsed() - start + 1e-9)
     rows = np.flatnonzero(target.weights)
-    kept, target = target.take(rows).sample(int(np.clip(affordable, len(study.rows), len(rows))))
+    kept, target = target.take(rows).sample(
+        int(np.clip(affordable, len(study.rows), len(rows))), request.seed
+    )
     table = table if len(kept) == len(table) else table.take(rows[kept])
     recipe, features = _recipe(selection.kept, study, table, target)
     formulas = [(output.formula, c) for output, c in zip(recipe.outputs, features.values())]
@@ -98,10 +101,12 @@ def _sample_size(table: Table, pace: Pace) -> int:
 def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str:
     if not limit:
         return "max_features is 0"
-    if not request.allowed & searched_names(request.model):
+    if not any(map(request.limits.allows, searched(request.model))):
         return "the verified strategy tries none of the given transformations by itself"
     if not table.readable():
         return "every column is an ID, free text or empty"
+    if not request.limits.divide(table.readable()):
+        return "exclude and combine leave no column for a feature to read"
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"
     return ""
@@ -110,12 +115,12 @@ def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str
 def _recipe(
     choices: list[Choice], study: Study, table: Table, target: Target
 ) -> tuple[Recipe, dict[Feature, Choice]]:
-    builder = Builder(table, target)
+    builder = Builder(table, target, study.request.limits, study.request.seed)
     builder.add(choice.feature for choice in choices)
-    rows, sample = target.sample(MAX_ROWS)
+    rows, sample = target.sample(MAX_ROWS, study.request.seed)
     features = finish(choices, study, builder.on(rows).values, sample)
     builder.add(features)
-    return builder.recipe(list(features), study.request.model), features
+    return builder.recipe(list(features), study.request.model != "lightgbm"), features
 
 
 def _findings(
@@ -125,7 +130,6 @@ def _findings(
     if not kept:
         dropped.update(dict.fromkeys(selection.kept, "The set did not hold up on held-out rows."))
     builder, copies = study.scene.builder, Counter(choice for _, choice in kept)
-    builder.add(choice.feature for choice in dropped)
     total = sum(choice.gain for choice in (copies or dropped)) or 1.0
 
     def pick(formula: str, choice: Choice) -> Pick:
@@ -138,5 +142,5 @@ def _findings(
         )
 
     picks = [pick(formula, choice) for formula, choice in kept]
-    picks += [pick(builder.formula(choice.feature), choice) for choice in dropped]
+    picks += map(pick, builder.formulas([choice.feature for choice in dropped]), dropped)
     return Findings(tuple(picks), tuple((+tally).items()))

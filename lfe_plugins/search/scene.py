@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from lfe_plugins.build import Builder, Feature, Source, walk
+from lfe_plugins.limits import Limits
 from lfe_plugins.pace import Pace
+from lfe_plugins.recipe.builder import Builder
 from lfe_plugins.search import kernels
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve, Transformation
+from lfe_plugins.transformations.feature import Feature, Term, parts_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,6 @@ class Scene:
     blocks: np.ndarray
     starts: np.ndarray  # Where each block begins, and the last one ends.
     importances: dict[int, float]  # Of the columns searched, most important first.
-    allowed: frozenset[str]
     pace: Pace
 
     @classmethod
@@ -36,19 +38,21 @@ class Scene:
         target: Target,
         blocks: np.ndarray,
         importances: dict[int, float],
-        allowed: frozenset[str],
+        limits: Limits,
+        seed: int,
         pace: Pace,
     ) -> Scene:
         # A recipe never lets duplicates learn from each other, so the search must not either.
-        builder = Builder(table, target)
-        marks = builder.values(builder.fingerprint())
+        marks = np.zeros(len(table), np.uint64)
+        for i in importances:
+            marks = marks * np.uint64(1_000_003) + pd.util.hash_array(table.values[i] + 0.0)
         _, first, inverse = np.unique(marks, return_index=True, return_inverse=True)
         blocks = blocks[first][inverse]
         order = np.argsort(blocks, kind="stable")
         starts = np.append(0, np.cumsum(np.bincount(blocks)))
         ranked = dict(sorted(importances.items(), key=lambda item: -item[1]))
-        builder = Builder(table.take(order), target.take(order))
-        return cls(builder, order, blocks[order].astype(np.int32), starts, ranked, allowed, pace)
+        builder = Builder(table.take(order), target.take(order), limits, seed)
+        return cls(builder, order, blocks[order].astype(np.int32), starts, ranked, pace)
 
     @property
     def table(self) -> Table:
@@ -58,11 +62,21 @@ class Scene:
     def target(self) -> Target:
         return self.builder.target
 
-    def columns(self, *kinds: str) -> list[int]:
-        return [i for i in self.importances if self.table.columns[i].kind in kinds]
+    @property
+    def limits(self) -> Limits:
+        return self.builder.limits
 
-    def is_categorical(self, source: Source) -> bool:
-        return not isinstance(source, Feature) and self.table.columns[source].is_categorical
+    def columns(self, *kinds: str) -> list[int]:
+        """Those that a feature may read, the most important first."""
+        readable = (i for i in self.importances if self.limits.may_read([i]))
+        return [i for i in readable if self.table.columns[i].kind in kinds]
+
+    def column_lists(self, *kinds: str) -> list[list[int]]:
+        """The same, in sets that one feature may read together."""
+        return self.limits.divide(self.columns(*kinds))
+
+    def is_categorical(self, term: Term) -> bool:
+        return not isinstance(term, Feature) and self.table.columns[term].is_categorical
 
     def screen(
         self,
@@ -77,12 +91,12 @@ class Scene:
         bins = np.empty((len(plans) if keep_bins else 1, len(self.table)), np.uint8)
         gains = kernels.screen(
             plans, factors, values, codes, residual.hits, self.target.weights, self.starts,
-            residual.probes, residual.packed, residual.units, bins,
+            residual.probes, residual.packed, residual.units, self.limits.least_rows, bins,
         )  # fmt: skip
         return gains, bins
 
     def allows(self, transformation: type[Transformation]) -> bool:
-        return transformation.name in self.allowed
+        return self.limits.allows(transformation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,5 +113,5 @@ class Candidate:
     @cached_property
     def plainness(self) -> float:
         """A longer formula must beat a shorter one by more than the chance placing of bins."""
-        columns = sum(not isinstance(part, Feature) for part in walk(self.feature))
+        columns = sum(not isinstance(part, Feature) for part in parts_of(self.feature))
         return 0.95 ** math.log2(max(columns - 1, 1))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 
 import numpy as np
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
 from lfe_plugins.search import singles
 from lfe_plugins.search.directions import direction_candidates
 from lfe_plugins.search.finish import RATES
@@ -18,6 +18,7 @@ from lfe_plugins.search.operands import Operand, column_operands, date_features,
 from lfe_plugins.search.pairs import Pairs, Recommender, propose
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
+from lfe_plugins.transformations.feature import Feature
 
 BUDGET = 2_000  # Pair candidates that are built in a round; the recommender chooses which.
 WINNERS = 6  # Picks of each kind that are combined once more,
@@ -132,8 +133,11 @@ class Screen:
         if not self.scene.allows(t.NeighbourRate):
             return []
         found = self.scene.pace.map(
-            lambda goal: neighbour_candidates(self.scene, self.residual, goal),
-            [*goals, self.residual.gradients],
+            lambda job: neighbour_candidates(self.scene, self.residual, *job),
+            product(
+                self.scene.column_lists("number", "code", "category"),
+                [*goals, self.residual.gradients],
+            ),
         )
         return self._counted(candidate for some in found for candidate in some)
 
@@ -143,12 +147,12 @@ class Screen:
         return distinct
 
 
-def searched_names(model: str) -> frozenset[str]:
+def searched(model: str) -> list[type[t.Transformation]]:
     """The transformations that can be a pick. The others only go inside or around one."""
-    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds, t.Fingerprint)
+    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds)
     if model != "linear":
         helpers += (t.Curve,)
-    return frozenset(t.TRANSFORMATIONS) - {each.name for each in helpers}
+    return [each for each in t.TRANSFORMATIONS.values() if each not in helpers]
 
 
 def _share(limit: int, share: float) -> int:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature, Source
 from lfe_plugins.search import kernels
 from lfe_plugins.search.operands import FEW_LEVELS, Operand, codes_of
 from lfe_plugins.search.residual import Residual
 from lfe_plugins.search.scene import Candidate, Scene
-from lfe_plugins.transformations.keyed import RATE_SMOOTHING
+from lfe_plugins.transformations.feature import Feature, Term
+from lfe_plugins.transformations.rates import RATE_SMOOTHING
+from lfe_plugins.transformations.statistics import quantiles
 
 FEW_REPEATS = 20  # Rows a level.
 SCORE_COLUMNS = 24
@@ -30,9 +31,8 @@ def bare_columns(operands: list[Operand], residual: Residual) -> list[Candidate]
 
 def built(scene: Scene, residual: Residual, features: list[Feature]) -> list[Candidate]:
     scene.builder.add(features)
-    return [
-        Candidate(feature, residual.bins(scene.builder.values(feature))) for feature in features
-    ]
+    varying = filter(scene.builder.varies, features)
+    return [Candidate(feature, residual.bins(scene.builder.values(feature))) for feature in varying]
 
 
 def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) -> list[Candidate]:
@@ -41,12 +41,12 @@ def key_candidates(scene: Scene, residual: Residual, operands: list[Operand]) ->
     values = np.empty(len(scene.table), np.float32)
     for key in (o for o in operands if o.is_key and o.levels > FEW_LEVELS // 2):
         if scene.allows(t.Count) and not _repeats_little(scene, key.codes):
-            kernels.build_count(key.codes, key.levels, values)
+            kernels.build_count(key.codes, key.levels, scene.limits.least_rows, values)
             candidates.append(Candidate(Feature(t.Count, key.keys), residual.bins(values)))
         for task, label in enumerate(residual.labels if scene.allows(t.TargetRate) else []):
             kernels.build_rate(
                 key.codes, key.levels, residual.hits[task], scene.target.weights, scene.starts,
-                RATE_SMOOTHING, values,
+                RATE_SMOOTHING, scene.limits.least_rows, values,
             )  # fmt: skip
             feature = Feature(t.TargetRate, key.keys, variant=int(label))
             candidates.append(Candidate(feature, residual.bins(values), task))
@@ -68,14 +68,16 @@ def _repeats_little(scene: Scene, codes: np.ndarray) -> bool:
     return scene.allows(t.Repeats) and 1.02 < len(codes) / (codes.max() + 1) < FEW_REPEATS
 
 
-def score_inputs(scene: Scene) -> list[list[Source]]:
+def score_inputs(scene: Scene) -> list[list[Term]]:
     """The leading numbers as they are, and again with the skewed ones as logs."""
     counts = np.bincount(scene.target.labels)
     limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
-    columns = scene.columns("number")[:limit]
-    if len(columns) < 2:
-        return []
-    logs: list[Source] = [
+    lists = (columns[:limit] for columns in scene.column_lists("number"))
+    return [inputs for columns in lists if len(columns) > 1 for inputs in _forms(scene, columns)]
+
+
+def _forms(scene: Scene, columns: list[int]) -> list[list[Term]]:
+    logs: list[Term] = [
         Feature(t.Log, (i,)) if scene.allows(t.Log) and _is_skewed(scene.table.values[i]) else i
         for i in columns
     ]
@@ -93,5 +95,5 @@ def score_candidates(scene: Scene, residual: Residual) -> list[Candidate]:
 
 
 def _is_skewed(values: np.ndarray) -> bool:
-    least, low, middle, high = t.base.quantiles(values, [0, 0.05, 0.5, 0.95])
+    least, low, middle, high = quantiles(values, [0, 0.05, 0.5, 0.95])
     return bool(least > 0 and high - middle > 1.3 * (middle - low))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins.options import allowed_transformations
+from lfe_plugins.limits import Limits
 from lfe_plugins.pace import Pace
 from lfe_plugins.search.design import Design
 from lfe_plugins.search.guide import Guidance, Guide
@@ -26,7 +26,7 @@ TRUST = {"lightgbm": 0.4, "random_forest": 0.15, "linear": 1.0}
 @dataclass(frozen=True)
 class Request:
     model: str = "lightgbm"
-    allowed: frozenset[str] = field(default_factory=lambda: allowed_transformations(None))
+    limits: Limits = field(default_factory=Limits)
     max_features: int | None = None
     weights: Any = None
     seed: int = 0
@@ -52,7 +52,9 @@ class Study:
         guide = Guide(request.model, target, splits.folds, request.seed, pace)
         baseline = guide.fit(lambda _: design)
         importances = dict(zip(columns, baseline.importances))
-        scene = Scene.of(searched, target, splits.blocks, importances, request.allowed, pace)
+        scene = Scene.of(
+            searched, target, splits.blocks, importances, request.limits, request.seed, pace
+        )
         return cls(request, splits, rows, design, guide, baseline, scene)
 
     def residual(self) -> Residual:

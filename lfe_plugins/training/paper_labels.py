@@ -16,7 +16,7 @@ from lfe_plugins.target import Target
 from lfe_plugins.training.corpus import Source
 from lfe_plugins.training.learners import Learner, learner_for
 from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Transformation
-from lfe_plugins.transformations.base import present
+from lfe_plugins.transformations.statistics import present
 
 FOLDS = 10
 THETA = 0.01  # The rise in F1 that makes a transformation useful.

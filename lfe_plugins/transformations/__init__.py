@@ -1,4 +1,4 @@
-"""Every transformation, declared once."""
+"""Every transformation, declared once. Subclass `Transformation` to add your own."""
 
 from __future__ import annotations
 
@@ -10,23 +10,19 @@ from lfe_plugins.transformations.arithmetic import (
     ScaledSum,
     Sum,
 )
-from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.base import TRANSFORMATIONS, Transformation
+from lfe_plugins.transformations.curves import Curve, Isotonic
 from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
+from lfe_plugins.transformations.feature import Feature
 from lfe_plugins.transformations.fingerprint import Fingerprint
-from lfe_plugins.transformations.keyed import (
-    Count,
-    Frequency,
-    GroupMean,
-    GroupOffset,
-    Repeats,
-    TargetRate,
-)
+from lfe_plugins.transformations.folds import Fold
+from lfe_plugins.transformations.keyed import Count, Frequency, GroupMean, GroupOffset
 from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import NeighbourRate
+from lfe_plugins.transformations.rates import Repeats, TargetRate
+from lfe_plugins.transformations.state import Floats, Ints, Stored
 from lfe_plugins.transformations.unary import (
     Band,
-    Curve,
-    Isotonic,
     Log,
     LogOdds,
     Normalize,
@@ -38,6 +34,55 @@ from lfe_plugins.transformations.unary import (
     ZScore,
 )
 
+__all__ = [
+    "ARITHMETIC",
+    "CALENDAR",
+    "KEYED",
+    "PAPER_BINARY",
+    "PAPER_UNARY",
+    "TRANSFORMATIONS",
+    "Band",
+    "Count",
+    "Curve",
+    "Day",
+    "DaysBetween",
+    "Difference",
+    "Family",
+    "Feature",
+    "Fingerprint",
+    "Floats",
+    "Fold",
+    "Frequency",
+    "GroupMean",
+    "GroupOffset",
+    "Hour",
+    "Ints",
+    "Isotonic",
+    "LinearScore",
+    "Log",
+    "LogOdds",
+    "Month",
+    "NeighbourRate",
+    "Normalize",
+    "Product",
+    "Ratio",
+    "Repeats",
+    "Round",
+    "ScaledDifference",
+    "ScaledSum",
+    "Sigmoid",
+    "Square",
+    "SquareRoot",
+    "Stored",
+    "Sum",
+    "Tanh",
+    "TargetRate",
+    "Transformation",
+    "Weekday",
+    "WeightedSum",
+    "ZScore",
+]  # fmt: skip
+
 Family = tuple[type[Transformation], ...]
 
 PAPER_UNARY: Family = (
@@ -47,11 +92,3 @@ PAPER_BINARY: Family = (Sum, Difference, Product, Ratio)
 ARITHMETIC: Family = (*PAPER_BINARY, ScaledSum, ScaledDifference)
 KEYED: Family = (Count, Repeats, TargetRate, GroupMean, GroupOffset)
 CALENDAR: Family = (Hour, Weekday, Day, Month)
-
-_OTHERS: Family = (
-    DaysBetween, WeightedSum, LinearScore, NeighbourRate, Band, LogOdds, Curve, Fingerprint,
-)  # fmt: skip
-
-TRANSFORMATIONS = {
-    each.name: each for each in PAPER_UNARY + ARITHMETIC + KEYED + CALENDAR + _OTHERS
-}

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Transformation, rounded, spread
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.state import Stored
+from lfe_plugins.transformations.statistics import rounded, spread
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -86,6 +88,9 @@ class ScaledSum(Binary):
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"({inputs[0]} {'-' if self.factor < 0 else '+'} {abs(self.factor):g} * {inputs[1]})"
+
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
 
 
 class ScaledDifference(ScaledSum):

@@ -2,72 +2,204 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate, product
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from lfe_plugins.errors import InputError
 from lfe_plugins.table import in_range
 from lfe_plugins.target import Target
+from lfe_plugins.transformations.state import Stored
+from lfe_plugins.transformations.statistics import LEAST_ROWS
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
-# Annotations of fitted state. The recipe's reader converts and checks fields by them.
-Floats = np.ndarray
-Ints = np.ndarray
-
-TINY = 1e-200
+# Every transformation by name. Defining a subclass with a `name` adds it.
+TRANSFORMATIONS: dict[str, type[Transformation]] = {}
+INPUT_KINDS = ("number", "key", "datetime", "any")
 
 
 @dataclass(frozen=True, eq=False)
 class Transformation:
-    """The class declares a transformation; an instance is that transformation, fitted.
+    """A way to make a new column. The class declares it, and an instance is it, fitted.
 
-    Its fields are its whole state. Inputs and outputs are float64 arrays, NaN where missing.
+    A subclass needs `name`, `takes` and `apply`. Defining it is enough for the search to try it
+    and for recipes to load it. If it learns anything, make it a frozen dataclass whose fields are
+    that state, and add `fit` and `stores`.
+
+    Inputs and results are float64 arrays, NaN where missing. A category arrives as its level's
+    number, and a datetime as seconds since 1970.
+
+    Attributes
+    ----------
+    name : str
+        What `transformations=`, formulas and saved recipes call it.
+    takes : tuple of str
+        The kind of each input: "number", "key", "datetime" or "any".
+    variadic : bool
+        Whether the last kind may repeat.
+    symmetric : bool
+        Whether the order of the inputs is irrelevant.
+    template : str
+        The formula, such as "({} + {})", where it is not `name(inputs)`.
+    meaning : str
+        A sentence that explains it in the report. By default the docstring's first line.
+    reads_label : bool
+        Whether `fit` looks at the labels.
+    needs_rows : bool
+        Whether it is of no use without rows or rare keys, and so needs `keep_rows=True`.
+
+    Examples
+    --------
+    >>> class Hypotenuse(Transformation):
+    ...     name = "hypotenuse"
+    ...     takes = ("number", "number")
+    ...     symmetric = True
+    ...
+    ...     def apply(self, a, b):
+    ...         return np.hypot(a, b)
     """
 
     name: ClassVar[str]
-    # "number", "key", "datetime", "any" or "fingerprint". If variadic, the last one repeats.
     takes: ClassVar[tuple[str, ...]]
     variadic: ClassVar[bool] = False
     symmetric: ClassVar[bool] = False
+    template: ClassVar[str] = ""
+    meaning: ClassVar[str] = ""
     reads_label: ClassVar[bool] = False
-    template: ClassVar[str] = ""  # The formula, where it is not name(inputs).
+    needs_rows: ClassVar[bool] = False
+    gives: ClassVar[str] = "number"  # Or "fold": then it only serves other transformations.
+    is_coarse: ClassVar[bool] = False  # Its results are so few that they reveal no input.
+    output_axes: ClassVar[Mapping[str, int]] = {}  # Fields with an entry for each result.
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _register(cls)
 
     @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Transformation:
+    def fit(
+        cls,
+        inputs: Sequence[np.ndarray],
+        target: Target,
+        *,
+        least_rows: int = LEAST_ROWS,
+        seed: int = 0,
+        **settings: Any,
+    ) -> Transformation:
+        """Learn the state from the training rows.
+
+        Parameters
+        ----------
+        inputs : list of arrays
+        target : Target
+            The rows' `labels` and `weights`.
+        least_rows : int
+            Store nothing that describes fewer rows than this. It is 1 with `keep_rows=True`.
+        seed : int
+            For any random choice.
+        """
         return cls(**settings)
 
-    @property
-    def width(self) -> int:
-        """How many columns `apply` returns. Several come as one (width, rows) array."""
-        return 1
-
     def apply(self, *inputs: Any, **_: Any) -> np.ndarray:
-        """The array form. Call `evaluate`, which also settles undefined results."""
+        """Compute the new column. Each row's result must depend on that row alone."""
         raise NotImplementedError
 
     def sql(self, query: Query, *inputs: Any, **_: Any) -> str | list[str]:
-        """The SQL form, of named values. Call `evaluate_sql`, which settles undefined results."""
-        raise NotImplementedError
+        """The same as a SQL expression, of inputs that are DOUBLE values or NULL."""
+        raise InputError(
+            f"The transformation {self.name!r} has no SQL form. Give its class a `sql` method, "
+            "or leave its features out with recipe.select()."
+        )
+
+    def stores(self, inputs: int) -> Stored | None:
+        """What the state keeps of the training rows. None, the default, says that it is unknown."""
+        return None if fields(self) else Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        """Raise ValueError if state that was loaded from a file cannot be used."""
+
+    @classmethod
+    def candidates(cls, offered: Mapping[str, Sequence[Any]]) -> Iterable[tuple[Any, ...]]:
+        """The tuples of inputs that the search should try, the most promising first.
+
+        Parameters
+        ----------
+        offered : dict
+            For each kind of input, the columns of that kind, the most important first.
+        """
+        choices = [offered[kind] for kind in cls.takes]
+        for depth in range(max(map(len, choices))):
+            for ranks in product(*(range(min(depth + 1, len(some))) for some in choices)):
+                inputs = tuple(some[rank] for some, rank in zip(choices, ranks))
+                is_mirror = cls.symmetric and list(ranks) != sorted(ranks)
+                if depth in ranks and not is_mirror and len(set(inputs)) == len(inputs):
+                    yield inputs
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        """How one result reads, given its inputs' formulas."""
         if self.template:
             return self.template.format(*inputs)
         return f"{self.name}({', '.join(inputs)})"
 
+    @classmethod
+    def explained(cls) -> str:
+        """`meaning`, or else the first line that a user wrote about their class."""
+        written = "" if is_built_in(cls) else vars(cls).get("__doc__") or ""
+        is_generated = written.startswith(f"{cls.__name__}(")  # By the dataclass decorator.
+        return cls.meaning or ("" if is_generated else written.strip().partition("\n")[0])
+
+    # What follows is for transformations with several results, or with folds.
+
+    @property
+    def width(self) -> int:
+        """How many results `apply` returns. Several come as one (width, rows) array."""
+        return next((getattr(self, f).shape[axis] for f, axis in self.output_axes.items()), 1)
+
+    def only(self, outputs: Sequence[int]) -> Transformation:
+        """With just these results, and none of the state that the others needed."""
+        axes = self.output_axes.items()
+        return replace(self, **{f: getattr(self, f).take(outputs, axis) for f, axis in axes})
+
+    @classmethod
+    def wants_folds(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> bool:
+        """Whether `fit` should get each row's fold, as the setting `folds`."""
+        return False
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the row's fold comes before the inputs that `takes` declares."""
+        return False
+
+    def for_new_rows(self) -> Transformation:
+        """Without whatever only keeps a training row from seeing itself."""
+        return self
+
+    def listed_keys(self, inputs: int) -> dict[int, np.ndarray]:
+        """For each input that should mostly hold values seen at fit, those values."""
+        return {}
+
+    def input_kinds(self, count: int) -> tuple[str, ...]:
+        kinds = ("fold",) * self.is_folded + self.takes
+        return kinds + kinds[-1:] * (self.variadic * (count - len(kinds)))
+
     def evaluate(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         """A (width, rows) array in which anything undefined or too large for float32 is NaN."""
         with np.errstate(all="ignore"):
-            return in_range(self.apply(*inputs).reshape(self.width, len(inputs[0])))
+            results = np.asarray(self.apply(*inputs), float)
+            return in_range(results.reshape(self.width, len(inputs[0])))
 
     def evaluate_sql(self, query: Query, inputs: Sequence[str]) -> list[str]:
         """`width` named values that equal `evaluate`'s, with NULL for NaN."""
         values = self.sql(query, *inputs)
         return [query.in_range(v) for v in ([values] if isinstance(values, str) else values)]
+
+
+def is_built_in(transformation: type[Transformation]) -> bool:
+    return transformation.__module__.startswith(f"{__package__}.")
 
 
 def unbracketed(formula: str) -> str:
@@ -77,32 +209,16 @@ def unbracketed(formula: str) -> str:
     return formula[1:-1] if is_enclosed else formula
 
 
-def present(values: np.ndarray) -> np.ndarray:
-    """The values that are not missing, or a single 0 if all are, so that statistics exist."""
-    known = values[~np.isnan(values)]
-    return known if len(known) else np.zeros(1)
-
-
-def quantiles(values: np.ndarray, shares: Any) -> np.ndarray:
-    """Observed values at these shares of the order; of a regular sample, if there are many."""
-    ordered = np.sort(present(values[:: 1 + len(values) // 50_000]))
-    return ordered[np.rint(np.asarray(shares) * (len(ordered) - 1)).astype(int)]
-
-
-def flushed(values: np.ndarray) -> np.ndarray:
-    """With 0 for values so small that dividing by the gap between two of them could overflow."""
-    return np.where((np.abs(values) < TINY) & (values != 0), 0.0, values)
-
-
-def spread(values: np.ndarray) -> float:
-    """A standard deviation that outliers do not dominate; never 0."""
-    known = present(values)
-    return float(np.clip(known, *quantiles(known, [0.01, 0.99])).std() or known.std() or 1.0)
-
-
-def rounded(values: Any, digits: int) -> np.ndarray:
-    """To this many significant digits, which keeps formulas and recipe files short."""
-    values = np.asarray(values, float)
-    size = np.floor(np.log10(np.maximum(np.abs(values), 1e-200)))
-    up, down = 10.0 ** np.maximum(digits - 1 - size, 0), 10.0 ** np.maximum(size + 1 - digits, 0)
-    return np.rint(values * up / down) * down / up
+def _register(cls: type[Transformation]) -> None:
+    """A user's class replaces an earlier one of its name, as when a notebook's cell is rerun."""
+    name, takes = cls.name, getattr(cls, "takes", None)
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise InputError(f"{cls.__name__}.name must be a word such as 'my_ratio', not {name!r}.")
+    if name in TRANSFORMATIONS and is_built_in(TRANSFORMATIONS[name]):
+        raise InputError(f"{name!r} is a built-in transformation. Give {cls.__name__} a new name.")
+    if not (isinstance(takes, tuple) and takes and set(takes) <= set(INPUT_KINDS)):
+        raise InputError(
+            f"{cls.__name__}.takes must be a tuple with one of {', '.join(INPUT_KINDS)} for each "
+            f"input, such as ('number',), not {takes!r}."
+        )
+    TRANSFORMATIONS[name] = cls

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lfe_plugins.table.zones import DAY, to_wall
+from lfe_plugins.table.zones import DAY, to_wall, zone_named
 from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.state import Stored
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -19,6 +20,12 @@ class InZone(Transformation):
     """Reads datetimes as the clocks of `zone` show them: an IANA name, or an offset like +02:00."""
 
     zone: str = "UTC"
+
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        zone_named(self.zone)
 
 
 class DaysBetween(InZone):
@@ -35,6 +42,7 @@ class DaysBetween(InZone):
 
 
 class CalendarPart(InZone):
+    is_coarse = True
     takes = ("datetime",)
 
     def apply(self, seconds: np.ndarray) -> np.ndarray:
@@ -63,6 +71,7 @@ def _sql_date(seconds: str) -> str:
 
 class Hour(CalendarPart):
     name = "hour"
+    meaning = "The hour of the day, in the column's time zone."
 
     def part(self, moments: np.ndarray) -> np.ndarray:
         return _since_1970(moments, "h") % 24
@@ -72,9 +81,8 @@ class Hour(CalendarPart):
 
 
 class Weekday(CalendarPart):
-    """Monday is 0."""
-
     name = "weekday"
+    meaning = "The day of the week, from 0 for Monday."
 
     def part(self, moments: np.ndarray) -> np.ndarray:
         return (_since_1970(moments, "D") + 3) % 7

@@ -5,41 +5,49 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Floats, Ints, Transformation, present, rounded
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.state import Floats, Stored, require, require_array
+from lfe_plugins.transformations.statistics import LEAST_ROWS, present
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
 MAX_CELLS = 50_000  # Rarer combinations are treated as unseen.
-FOLDS = 20
-RATE_SMOOTHING = 4.0  # Rows' worth of the overall rate that each cell starts with.
 MEAN_SMOOTHING = 1.0
+LEAST_KEY = 2.0**-120  # Smaller fractions count as 0: PostgreSQL refuses to underflow.
 
 
 @dataclass(frozen=True, eq=False)
 class Lookup(Transformation):
     variadic = True
+    expects_known: ClassVar[bool] = True  # Or new values are what it is there to tell.
 
-    cells: Floats  # (cells, keys): the combinations of levels that were seen.
+    cells: Floats  # (cells, keys): the combinations of levels that are listed.
     values: Floats  # (cells + 1, ...): the last entry serves every other combination.
+    exact_keys: bool = True  # As in format 1. Otherwise keys go through `as_key`.
 
     def locate(self, keys: Sequence[np.ndarray]) -> np.ndarray:
         """Each row's position in `values`."""
+        if not len(self.cells):
+            return np.zeros(len(keys[0]), np.int64)
         levels, numbers, positions = self._index
         number, seen = np.int64(0), np.bool_(True)
-        for key, known in zip(keys, levels):
-            at, found = find(known, _without_nan(key))
+        for key, known, narrow in zip(keys, levels, self._narrowed):
+            at, found = find(known, _without_nan(as_key(key) if narrow else key))
             number, seen = number * len(known) + at, seen & found
         at, found = find(numbers, number)
         return np.where(seen & found, positions[at], len(self.cells))
 
     def locate_sql(self, query: Query, keys: Sequence[str]) -> str:
+        if not len(self.cells):
+            return "0"
         levels, numbers, positions = self._index
+        keys = [as_key_sql(query, k) if narrow else k for k, narrow in zip(keys, self._narrowed)]
         ats = [
             query.find(f"COALESCE({key}, {query.number(np.inf)})", known)
             for key, known in zip(keys, levels)
@@ -54,25 +62,83 @@ class Lookup(Transformation):
             at = query.element(positions, at)
         return query.let(f"COALESCE({at}, {len(self.cells)})")
 
+    def stores(self, inputs: int) -> Stored:
+        return Stored(self._key_inputs(inputs))
+
+    def check(self, inputs: int, classes: int) -> None:
+        self.check_cells(inputs)
+        require_array(self.values, "values", (len(self.cells) + 1,))
+
+    def check_cells(self, inputs: int) -> None:
+        if self.cells.shape != (0,):
+            require_array(np.nan_to_num(self.cells), "cells", (None, len(self._key_inputs(inputs))))
+            ordered = _without_nan(self.cells)[np.lexsort(self.cells.T)]
+            require((ordered[1:] != ordered[:-1]).any(axis=1).all(), "cells repeats a combination")
+
+    def listed_keys(self, inputs: int) -> dict[int, np.ndarray]:
+        return dict(zip(self._key_inputs(inputs), self.cells.T)) if self.expects_known else {}
+
+    def _key_inputs(self, inputs: int) -> range:
+        return range(self.is_folded + len(self.takes) - 1, inputs)
+
     @cached_property
     def _index(self) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
         levels, numbers = _number_cells(self.cells.T)
         positions = np.argsort(numbers)
         return levels, numbers[positions], positions
 
+    @cached_property
+    def _narrowed(self) -> list[bool]:
+        """For each key, whether it needs `as_key`. One whose levels are all whole does not."""
+        return [not self.exact_keys and has_fractions(known) for known in self._index[0]]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The combinations of keys that a lookup may list, and which of them each row has."""
+
+    listed: np.ndarray
+    of_rows: np.ndarray  # Positions in `listed`, or one past its end.
+    least_rows: int
+
+    @classmethod
+    def of(
+        cls, keys: Sequence[np.ndarray], least_rows: int, counted: np.ndarray | None = None
+    ) -> Cells:
+        """The commonest of those that have `least_rows`, among the `counted` rows."""
+        keys = [as_key(key) if has_fractions(key) else key for key in keys]
+        cell = np.unique(_number_cells(keys)[1], return_inverse=True)[1]
+        counts = np.bincount(cell, counted)
+        example = np.empty(len(counts), np.int64)
+        example[cell] = np.arange(len(cell))
+        count = min(np.count_nonzero(counts >= least_rows), MAX_CELLS)
+        kept = np.sort(np.argsort(-counts, kind="stable")[:count])
+        position = np.full(len(counts), len(kept))
+        position[kept] = np.arange(len(kept))
+        listed = np.column_stack([key[example[kept]] for key in keys]) if count else np.zeros(0)
+        return cls(listed, position[cell], least_rows)
+
+    def totals(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The sum for each listed cell, then 0 for the rest."""
+        sums = np.bincount(self.of_rows, weights, len(self.listed) + 1).astype(float)
+        sums[-1] = 0
+        return sums
+
+    def lookup(self, kind: Any, values: np.ndarray, **state: Any) -> Any:
+        return kind(self.listed, values, False, **state)
+
 
 class Count(Lookup):
-    """How many training rows share the keys. A new combination counts as its one row."""
-
     name = "count"
     takes = ("key",)
     symmetric = True
+    meaning = "How many training rows have the same values. Rare and new ones count as 1."
     unseen = 1.0
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Count:
-        cells, cell = _cells(inputs)
-        return cls(cells, np.append(np.bincount(cell)[: len(cells)], cls.unseen))
+        cells = Cells.of(inputs, settings.get("least_rows", LEAST_ROWS))
+        return cells.lookup(cls, np.append(cells.totals()[:-1], cls.unseen))
 
     def apply(self, *keys: np.ndarray) -> np.ndarray:
         return self.values[self.locate(keys)]
@@ -82,12 +148,17 @@ class Count(Lookup):
 
 
 class Frequency(Count):
-    """The paper's count: of any number, and 0 for a new one."""
+    """The paper's count."""
 
     name = "frequency"
     takes = ("number",)
     variadic = False
+    meaning = "How many training rows have the same value. Rare and new ones count as 0."
+    expects_known = False
     unseen = 0.0
+
+    def input_kinds(self, count: int) -> tuple[str, ...]:
+        return ("key",)  # It is declared on numbers, but counts any level.
 
 
 class GroupMean(Lookup):
@@ -95,15 +166,15 @@ class GroupMean(Lookup):
     takes = ("number", "key")
     template = "mean({} by {})"
     variadic = False
+    meaning = "The mean of a number among the training rows with the same key."
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> GroupMean:
-        cells, cell = _cells(inputs[1:])
-        known, overall = ~np.isnan(inputs[0]), present(inputs[0]).mean()
-        sums = np.bincount(cell[known], inputs[0][known] - overall, len(cells) + 1)
-        sums[-1] = 0
-        counts = np.bincount(cell[known], minlength=len(cells) + 1)
-        return cls(cells, overall + sums / (counts + MEAN_SMOOTHING))
+        least_rows, known = settings.get("least_rows", LEAST_ROWS), ~np.isnan(inputs[0])
+        cells = Cells.of(inputs[1:], least_rows, known)
+        overall = present(inputs[0]).mean() if known.sum() >= least_rows else 0.0
+        sums = cells.totals(np.where(known, inputs[0] - overall, 0))
+        return cells.lookup(cls, overall + sums / (cells.totals(known) + MEAN_SMOOTHING))
 
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return self.values[self.locate([key])]
@@ -115,6 +186,7 @@ class GroupMean(Lookup):
 class GroupOffset(GroupMean):
     name = "group_offset"
     template = "({0} - mean({0} by {1}))"
+    meaning = "How far a number is from its mean among the training rows with the same key."
 
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return x - super().apply(x, key)
@@ -123,88 +195,27 @@ class GroupOffset(GroupMean):
         return f"{x} - {super().sql(query, x, key)}"
 
 
-class LookupByFold(Lookup):
-    """`values` is (cells + 1, folds, outputs); a row's fold is its fingerprint modulo folds."""
-
-    takes = ("fingerprint", "key")
-    symmetric = True
-
-    @property
-    def width(self) -> int:
-        return self.values.shape[-1]
-
-    def apply(self, fingerprint: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-        fold = fingerprint.astype(np.int64) % self.values.shape[1]
-        return self.values[self.locate(keys), fold].T
-
-    def sql(self, query: Query, fingerprint: str, *keys: str) -> list[str]:
-        folds = self.values.shape[1]
-        at = f"{self.locate_sql(query, keys)} * {folds} + CAST({fingerprint} AS INT) % {folds}"
-        return [query.element(self.values[:, :, i].ravel(), at) for i in range(self.width)]
+def has_fractions(values: np.ndarray) -> bool:
+    return bool((values > np.floor(values)).any())
 
 
-class Repeats(LookupByFold):
-    """How many other training rows share a value, for columns in which few do.
-
-    A plain count includes a training row itself but not a new row, which matters when it is small.
-    So one is taken off wherever the row's fold holds the value, and the row might be among them.
-    """
-
-    name = "repeats"
-
-    @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Repeats:
-        cells, cell = _cells(inputs[1:])
-        counts = _by_fold(cells, cell, inputs[0], np.ones(len(cell)))
-        return cls(cells, (counts.sum(axis=1, keepdims=True) - (counts > 0))[:, :, None])
-
-    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
-        return super().formula(inputs[1:], output, classes)
+def as_key(values: np.ndarray) -> np.ndarray:
+    """Fractions as float32 holds them, so that 1.99 is one key in whichever type it was stored."""
+    narrow = np.where(np.abs(values) < LEAST_KEY, 0, values).astype(np.float32)
+    return np.where(values > np.floor(values), narrow, values)
 
 
-@dataclass(frozen=True, eq=False)
-class TargetRate(LookupByFold):
-    """A class's smoothed rate among the training rows of other folds that share the keys."""
-
-    name = "target_rate"
-    reads_label = True
-
-    labels: Ints
-
-    @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> TargetRate:
-        cells, cell = _cells(inputs[1:])
-        labels = np.array(settings["variants"])
-
-        def other_folds(weights: np.ndarray) -> np.ndarray:
-            sums = _by_fold(cells, cell, inputs[0], weights)
-            return sums.sum(axis=1, keepdims=True) - sums
-
-        mass = other_folds(target.weights) + RATE_SMOOTHING
-        rates = [
-            (other_folds(target.weights * (target.labels == label)) + RATE_SMOOTHING * share) / mass
-            for label, share in zip(labels, target.shares()[labels])
-        ]
-        return cls(cells, rounded(np.stack(rates, axis=-1), 3), labels)
-
-    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
-        return f"rate({classes[self.labels[output]]} by {', '.join(inputs[1:])})"
+def as_key_sql(query: Query, x: str) -> str:
+    return query.let(
+        f"CASE WHEN {x} = FLOOR({x}) THEN {x} WHEN ABS({x}) < {query.number(LEAST_KEY)} THEN 0 "
+        f"ELSE CAST(CAST({x} AS REAL) AS DOUBLE PRECISION) END"
+    )
 
 
 def find(ordered: np.ndarray, values: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each value's position in an ordered array, and whether it is really there."""
     at = np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
     return at, ordered[at] == values
-
-
-def _by_fold(
-    cells: np.ndarray, cell: np.ndarray, fingerprint: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """(cells + 1, folds) sums of the rows' weights; none for the cells that were not kept."""
-    slot = cell * FOLDS + fingerprint.astype(np.int64) % FOLDS
-    sums = np.bincount(slot, weights, (len(cells) + 1) * FOLDS).reshape(-1, FOLDS)
-    sums[-1] = 0
-    return sums
 
 
 def _without_nan(key: np.ndarray) -> np.ndarray:
@@ -220,14 +231,3 @@ def _number_cells(keys: Any) -> tuple[list[np.ndarray], np.ndarray]:
         levels.append(known)
         numbers = numbers * len(known) + codes
     return levels, numbers
-
-
-def _cells(keys: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The commonest combinations, and each row's position among them (last if it is not)."""
-    _, cell, counts = np.unique(_number_cells(keys)[1], return_inverse=True, return_counts=True)
-    example = np.empty(len(counts), np.int64)
-    example[cell] = np.arange(len(cell))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_CELLS])
-    position = np.full(len(counts), len(kept))
-    position[kept] = np.arange(len(kept))
-    return np.column_stack([key[example[kept]] for key in keys]), position[cell]

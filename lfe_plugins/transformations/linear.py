@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Floats, Ints, Transformation, quantiles, rounded
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.state import Floats, Ints, Stored, require, require_array
+from lfe_plugins.transformations.statistics import landmarks, rounded
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -28,6 +30,11 @@ class WeightedSum(Transformation):
     variadic = True
     symmetric = True
     reads_label = True
+    meaning = (
+        "In a fitted sum, inputs are centred and outliers are clipped, so its values differ from "
+        "the formula's by a constant. A missing input adds nothing."
+    )
+    output_axes: ClassVar = {"weights": 0}
 
     lows: Floats
     centres: Floats
@@ -38,10 +45,6 @@ class WeightedSum(Transformation):
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> WeightedSum:
         lows, centres, highs = _ranges(inputs)
         return cls(lows, centres, highs, rounded([settings["weights"]], 3))
-
-    @property
-    def width(self) -> int:
-        return len(self.weights)
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         # A running sum, not a matrix product, whose rounding would depend on the batch.
@@ -72,18 +75,32 @@ class WeightedSum(Transformation):
         )
         return f"({''.join(terms).removeprefix(' + ').strip()})"
 
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        require_array(self.weights, "weights", (None, inputs))
+        for name in ("lows", "centres", "highs"):
+            require_array(getattr(self, name), name, (inputs,))
+        require((self.lows <= self.highs).all(), "lows must not be above highs")
+
 
 @dataclass(frozen=True, eq=False)
 class LinearScore(WeightedSum):
     """The weighted sum that a logistic regression fits for a class."""
 
     name = "linear_score"
+    meaning = (
+        "A weighted sum that rises with the chance of a class. Its inputs are centred, and "
+        "outliers are clipped."
+    )
+    output_axes: ClassVar = {"weights": 0, "labels": 0}
 
     labels: Ints
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> LinearScore:
-        rows, target = target.sample(FIT_ROWS)
+        rows, target = target.sample(FIT_ROWS, settings.get("seed", 0))
         inputs, labels = [column[rows] for column in inputs], np.array(settings["variants"])
         lows, centres, highs = _ranges(inputs)
         scores, scales = standardised(inputs)
@@ -96,6 +113,10 @@ class LinearScore(WeightedSum):
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         terms = super().formula(inputs, output, classes)[1:-1]
         return f"score({classes[self.labels[output]]}: {terms})"
+
+    def check(self, inputs: int, classes: int) -> None:
+        super().check(inputs, classes)
+        require_array(self.labels, "labels", (self.width,), 0, classes - 1)
 
 
 def standardised(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +133,7 @@ def _ranges(inputs: Sequence[np.ndarray]) -> np.ndarray:
 
 def _range(column: np.ndarray) -> tuple[float, float, float]:
     """The median, and limits that only wild outliers pass."""
-    least, low, centre, high, most = quantiles(column, [0, 0.01, 0.5, 0.99, 1])
+    least, low, centre, high, most = np.sort(landmarks(column, [0, 0.01, 0.5, 0.99, 1]))
     if low == high:
         return least, centre, most
     return low - (high - low) / 2, centre, high + (high - low) / 2

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lfe_plugins.compiled import kernel
-from lfe_plugins.transformations.neighbours import FARTHEST
+from lfe_plugins.transformations.axes import FARTHEST
 
 LANES = 128
 
@@ -14,6 +14,7 @@ LANES = 128
 def nearest(
     queries: np.ndarray,
     marks: np.ndarray,
+    radii: np.ndarray,
     points: np.ndarray,
     point_marks: np.ndarray,
     mismatch: np.ndarray,
@@ -26,7 +27,9 @@ def nearest(
     least = np.empty(LANES, np.int16)
     keys = np.empty(len(distances), np.int32)
     for row in range(len(queries)):
-        _measure(queries[row], marks[row], points, point_marks, mismatch, distances[:size])
+        _measure(
+            queries[row], marks[row], radii[row], points, point_marks, mismatch, distances[:size]
+        )
         kept = _shortlist(distances, count, least, keys)
         # Ranking by counting has no branches to mispredict.
         if kept > 256:
@@ -45,6 +48,7 @@ def nearest(
 def _measure(
     query: np.ndarray,
     mark: int,
+    radius: int,
     points: np.ndarray,
     point_marks: np.ndarray,
     mismatch: np.ndarray,
@@ -61,7 +65,8 @@ def _measure(
                 gap = np.int16(others[i] - own)
                 distances[i] += max(gap, np.int16(-gap))
     for i in range(len(distances)):
-        distances[i] = max(distances[i], np.int16(FARTHEST * (point_marks[i] == mark)))
+        barred = (point_marks[i] == mark) | (distances[i] <= radius)
+        distances[i] = max(distances[i], np.int16(FARTHEST * barred))
 
 
 @kernel

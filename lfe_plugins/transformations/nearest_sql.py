@@ -23,17 +23,21 @@ NO_LIMIT = 2**31 - 1
 def nearest_sql(
     query: Query,
     place: Sequence[str],
-    mark: str,
+    mark: str | None,
+    radius: str,
     points: np.ndarray,
     point_marks: np.ndarray,
     mismatch: np.ndarray,
     count: int,
 ) -> str:
-    """A name for the array of the codes of the `count` nearest points with other marks."""
+    """A name for the array of the codes of the `count` nearest points beyond the radius.
+
+    With a `mark`, points that share it are left out instead.
+    """
     size = points.shape[1]
     order = _boxed(np.arange(size), points, mismatch)
     boxes, box_code = _boxes(query, place, points[:, order], mismatch)
-    columns = {"point": order, "mark": point_marks[order]}
+    columns = {"point": order, **({"mark": point_marks[order]} if mark else {})}
     columns.update({f"axis{i}": places[order] for i, places in enumerate(points)})
     distance = " + ".join(
         f"CASE WHEN axis{i} = {own} THEN 0 ELSE {cost} END" if cost else f"ABS(axis{i} - {own})"
@@ -44,7 +48,8 @@ def nearest_sql(
         """Among the boxes whose codes are at most `limit`, or all of them if it is NULL."""
         limit = query.let(f"COALESCE({limit}, {NO_LIMIT})")
         opened = f"SELECT box AS start FROM {boxes} WHERE {box_code} <= {limit}"
-        rows = f"{query.runs(opened, BOX, columns)} WHERE mark <> {mark}"
+        allowed = f"mark <> {mark}" if mark else f"{distance} > {radius}"
+        rows = f"{query.runs(opened, BOX, columns)} WHERE {allowed}"
         return query.smallest(f"({distance}) * {size} + point", count, rows)
 
     first = nearest_within(f"{query.smallest(box_code, FIRST_BOXES, boxes)}[{FIRST_BOXES}]")

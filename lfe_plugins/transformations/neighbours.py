@@ -2,50 +2,62 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import (
+from lfe_plugins.transformations.axes import FARTHEST, REACH, axis, coordinate_sql, coordinates
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.fingerprint import PRIME
+from lfe_plugins.transformations.keyed import as_key, as_key_sql, has_fractions
+from lfe_plugins.transformations.nearest_sql import nearest_sql
+from lfe_plugins.transformations.state import (
     Floats,
     Ints,
-    Transformation,
-    flushed,
-    present,
-    quantiles,
-    rounded,
+    Stored,
+    require,
+    require_array,
+    require_ordered,
 )
-from lfe_plugins.transformations.keyed import find
-from lfe_plugins.transformations.nearest_sql import nearest_sql
+from lfe_plugins.transformations.statistics import rounded
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
 MAX_POINTS = 8_192  # The most training rows that a recipe holds.
-REACH = 24_000  # All columns' ranges together; distances then fit in 16 bits.
-FARTHEST = 2**15 - 1  # Stands for a row that may not be a neighbour.
-NUDGE = 0.382  # Keeps round inputs off the edges of floor(), where rounding errors would show.
-SHARES = np.array([0, 0.005, 0.02, 0.07, 0.16, 0.3, 0.5, 0.7, 0.84, 0.93, 0.98, 0.995, 1])
 COMPILE_FROM = 64  # Smaller batches are quick enough without importing numba.
 BATCH = 4_096
+DECIMALS = 4  # A row with fewer may be a training row that was rounded to so many.
+SLIGHT = 0.001  # Of a column's reach: rounding that moves it less is allowed for in every row.
+FLOAT32_DIGITS = 1e7
 
 
 @dataclass(frozen=True, eq=False)
 class NeighbourRate(Transformation):
     """Distances are sums of integers and ties go to the earlier point, so SQL finds the same rows.
 
-    Points that share the row's fingerprint are left out. Each output weighs the nearest `count`
+    Points that might be the row itself are left out: those within the distance that rounding, to
+    as many decimals as the row has, moves a training row. Each output weighs the nearest `count`
     by mass * (softness / (softness + distance)) ** power, plus a weight of `pull` on the prior.
     """
 
     name = "neighbour_rate"
-    takes = ("fingerprint", "any")
+    takes = ("any",)
     variadic = True
     reads_label = True
+    needs_rows = True
+    meaning = (
+        "The share of a class among the training rows most like this one in those columns. "
+        "A row is never its own neighbour."
+    )
+    output_axes: ClassVar = dict.fromkeys(
+        ["labels", "counts", "powers", "softness", "pulls", "priors"], 0
+    )
 
     # One entry for each column. A number's coordinate is floor(interp(x, knots, places) + NUDGE),
     # or `absent`. A category's is its position among the knots: -1 if new, -2 if missing.
@@ -56,7 +68,6 @@ class NeighbourRate(Transformation):
     # One entry for each stored row.
     points: Ints  # (columns, rows)
     point_labels: Ints
-    point_fingerprints: Ints
     point_masses: Floats
     # One entry for each output.
     labels: Ints
@@ -65,24 +76,29 @@ class NeighbourRate(Transformation):
     softness: Floats
     pulls: Floats
     priors: Floats
+    # For a row of 0, 1, ... decimals, the last for any more: points this near are left out.
+    radii: Ints = field(default_factory=lambda: np.array([-1]))
+    # Format 1 has these instead, and leaves out the points that share the row's fingerprint.
+    point_fingerprints: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> NeighbourRate:
         """Settings: `stretch` and `categorical` by column; `variants` of (label, count, power,
         softness, pull)."""
-        priors = target.shares()
-        rows, target = target.sample(MAX_POINTS)
-        # Shuffled, so that ties do not favour the top of a file that is sorted by class.
-        order = np.random.default_rng(0).permutation(len(rows))
-        rows, target = rows[order], target.take(order)
-        columns = [column[rows] for column in inputs[1:]]
+        rows, sample = stored_rows(target, settings.get("seed", 0))
+        columns = [
+            as_key(column[rows]) if is_category and has_fractions(column) else column[rows]
+            for column, is_category in zip(inputs, settings["categorical"])
+        ]
         reaches = np.array(settings["stretch"]) * REACH / sum(settings["stretch"])
-        knots, places, absent, mismatch = zip(*map(axis, columns, reaches, settings["categorical"]))
-        points = np.array(list(map(coordinates, columns, knots, places, absent, mismatch)))
+        axes = list(map(axis, columns, reaches, settings["categorical"]))
+        knots, places, absent, mismatch = zip(*axes)
+        points = np.array([coordinates(column, *along) for column, along in zip(columns, axes)])
         return cls(
             list(knots), list(places), np.array(absent), np.array(mismatch),
-            points, target.labels, inputs[0][rows].astype(np.int64), rounded(target.weights, 4),
-            **_outputs(settings["variants"], priors),
+            points, sample.labels, rounded(sample.weights, 4),
+            **_outputs(settings["variants"], target.shares()),
+            radii=_radii(columns, axes, points),
         )  # fmt: skip
 
     def read_as(self, variants: Sequence[tuple], priors: np.ndarray) -> NeighbourRate:
@@ -90,31 +106,35 @@ class NeighbourRate(Transformation):
         return replace(self, **_outputs(variants, priors))
 
     @property
-    def width(self) -> int:
-        return len(self.labels)
+    def is_folded(self) -> bool:
+        return bool(self.point_fingerprints.size)
 
-    def apply(self, fingerprint: np.ndarray, *columns: np.ndarray) -> np.ndarray:
-        queries = self.locate(columns)
-        marks = fingerprint.astype(np.int32)
-        rates = np.empty((self.width, len(marks)))
-        for start in range(0, len(marks), BATCH):
+    def for_new_rows(self) -> NeighbourRate:
+        return replace(self, radii=np.array([-1]), point_fingerprints=np.zeros(0, np.int64))
+
+    def apply(self, *inputs: np.ndarray) -> np.ndarray:
+        rates = np.empty((self.width, len(inputs[0])))
+        for start in range(0, len(inputs[0]), BATCH):
             batch = slice(start, start + BATCH)
-            rates[:, batch] = self.rates(*self.nearest(queries[batch], marks[batch]))
+            rates[:, batch] = self.rates(*self.nearest([column[batch] for column in inputs]))
         return rates
 
-    def locate(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """(rows, columns) of coordinates."""
+    def nearest(self, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and distances, (rows, count), of each row's neighbours, nearest first."""
+        columns = [
+            as_key(column) if narrow else column
+            for column, narrow in zip(inputs[self.is_folded :], self._narrowed)
+        ]
         axes = self.knots, self.places, self.absent, self.mismatch
-        return np.ascontiguousarray(np.array(list(map(coordinates, columns, *axes)), np.int16).T)
-
-    def nearest(self, queries: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Positions and distances, (rows, count), of each query's neighbours, nearest first."""
+        queries = np.array(list(map(coordinates, columns, *axes)), np.int16).T.copy()
+        marks = (inputs[0] if self.is_folded else np.full(len(queries), -1)).astype(np.int32)
         points, mismatch, point_marks = self._compact
         count = min(int(self.counts.max()), points.shape[1])
         find_nearest = nearest_in_numpy
         if len(queries) >= COMPILE_FROM:
             from lfe_plugins.transformations.nearest import nearest as find_nearest
-        return find_nearest(queries, marks, points, point_marks, mismatch, count)
+        radii = self._radius(columns).astype(np.int16)
+        return find_nearest(queries, marks, radii, points, point_marks, mismatch, count)
 
     def rates(self, positions: np.ndarray, distances: np.ndarray) -> np.ndarray:
         masses = np.where(distances < FARTHEST, self.point_masses[positions], 0)
@@ -130,12 +150,17 @@ class NeighbourRate(Transformation):
             rates[i] = (hits + self.pulls[i] * self.priors[i]) / (weights.sum(1) + self.pulls[i])
         return rates
 
-    def sql(self, query: Query, fingerprint: str, *columns: str) -> list[str]:
+    def sql(self, query: Query, *inputs: str) -> list[str]:
+        columns = [
+            as_key_sql(query, x) if narrow else x
+            for x, narrow in zip(inputs[self.is_folded :], self._narrowed)
+        ]
         axes = zip(columns, self.knots, self.places, self.absent, self.mismatch)
-        place = [coordinate_sql(query, *along) for along in axes]
-        mark, size = query.let(f"CAST({fingerprint} AS INT)"), self.points.shape[1]
+        place, size = [coordinate_sql(query, *along) for along in axes], self.points.shape[1]
+        mark = query.let(f"CAST({inputs[0]} AS INT)") if self.is_folded else None
         stored = self.points, self.point_fingerprints, self.mismatch
-        nearest = nearest_sql(query, place, mark, *stored, int(self.counts.max()))
+        radius = self._radius_sql(query, columns)
+        nearest = nearest_sql(query, place, mark, radius, *stored, int(self.counts.max()))
         neighbours = (
             f"(SELECT code, CAST(code % {size} + 1 AS INT) AS point, "
             f"CAST(code - code % {size} AS DOUBLE PRECISION) / {size} AS distance "
@@ -160,12 +185,88 @@ class NeighbourRate(Transformation):
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         label, count = classes[self.labels[output]], self.counts[output]
-        return f"rate({label} among {count} nearest by {', '.join(inputs[1:])})"
+        return f"rate({label} among {count} nearest by {', '.join(inputs[self.is_folded :])})"
+
+    def stores(self, inputs: int) -> Stored:
+        return Stored(range(self.is_folded, inputs), self.points.shape[1])
+
+    def check(self, inputs: int, classes: int) -> None:
+        columns = inputs - self.is_folded
+        require_array(self.points, "points", (columns, None), -2, FARTHEST)
+        require_array(self.labels, "labels", (None,), 0, classes - 1)
+        rows, outputs = self.points.shape[1:], self.labels.shape
+        require(rows[0] <= 2**16, "there are too many points")  # The kernel's positions are short.
+        for name, shape, low, high in (
+            ("point_labels", rows, 0, classes - 1),
+            ("point_fingerprints", rows if self.is_folded else (0,), 0, PRIME),
+            ("point_masses", rows, 0, np.inf),
+            ("counts", outputs, 1, 2**16),
+            ("powers", outputs, 0, 64),
+            ("softness", outputs, math.ulp(0), np.inf),
+            ("pulls", outputs, 0, np.inf),
+            ("priors", outputs, 0, 1),
+            ("absent", (columns,), -2, FARTHEST),
+            ("mismatch", (columns,), 0, FARTHEST),
+            ("radii", (None,), -1, FARTHEST),
+        ):
+            require_array(getattr(self, name), name, shape, low, high)
+        require(len(self.knots) == len(self.places) == columns, "a column lacks knots or places")
+        reach = self.mismatch.sum()
+        for i, (knots, places) in enumerate(zip(self.knots, self.places)):
+            require_ordered(knots, "knots")
+            require_array(places, "places", (0,) if self.mismatch[i] else knots.shape, 0, FARTHEST)
+            reach += (
+                0 if self.mismatch[i] else np.ptp(np.r_[places, self.points[i], self.absent[i]])
+            )
+        require(reach < FARTHEST, "distances would not fit in 16 bits")
+
+    def _radius(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+        radius = np.full(len(columns[0]), self.radii[-1])
+        numbers = np.array([x for x, cost in zip(columns, self.mismatch) if not cost])
+        for decimals in self._coarse_decimals:
+            scaled = numbers * 10.0**decimals
+            is_finer = np.abs(scaled - np.floor(scaled + 0.5)) * FLOAT32_DIGITS > np.abs(scaled)
+            radius[~is_finer.any(axis=0)] = self.radii[decimals]
+        return radius
+
+    def _radius_sql(self, query: Query, columns: Sequence[str]) -> str:
+        radius = str(self.radii[-1])
+        numbers = [x for x, cost in zip(columns, self.mismatch) if not cost]
+        for decimals in self._coarse_decimals:
+            scaled = (query.let(f"{x} * {query.number(10.0**decimals)}") for x in numbers)
+            digits = query.number(FLOAT32_DIGITS)
+            is_finer = " OR ".join(
+                f"ABS({x} - FLOOR({x} + 0.5)) * {digits} > ABS({x})" for x in scaled
+            )
+            radius = f"CASE WHEN {is_finer} THEN {radius} ELSE {self.radii[decimals]} END"
+        return query.let(f"CAST({radius} AS INT)")
+
+    @cached_property
+    def _coarse_decimals(self) -> list[int]:
+        """Those that need a radius of their own, the most first."""
+        has_numbers = not self.mismatch.all()
+        return np.flatnonzero((self.radii > self.radii[-1]) & has_numbers)[::-1].tolist()
+
+    @cached_property
+    def _narrowed(self) -> list[bool]:
+        """For each column, whether it is a category whose knots went through `as_key`."""
+        return [
+            bool(cost) and has_fractions(knots) and np.array_equal(as_key(knots), knots)
+            for knots, cost in zip(self.knots, self.mismatch)
+        ]
 
     @cached_property
     def _compact(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         points = np.ascontiguousarray(self.points, np.int16)
-        return points, self.mismatch.astype(np.int16), self.point_fingerprints.astype(np.int32)
+        marks = self.point_fingerprints if self.is_folded else np.zeros(points.shape[1])
+        return points, self.mismatch.astype(np.int16), marks.astype(np.int32)
+
+
+def stored_rows(target: Target, seed: int) -> tuple[np.ndarray, Target]:
+    """The rows that become points. Shuffled, so that ties do not favour the top of a file."""
+    rows, sample = target.sample(MAX_POINTS, seed)
+    order = np.random.default_rng(seed).permutation(len(rows))
+    return rows[order], sample.take(order)
 
 
 def _outputs(variants: Sequence[tuple], priors: np.ndarray) -> dict[str, Any]:
@@ -176,48 +277,24 @@ def _outputs(variants: Sequence[tuple], priors: np.ndarray) -> dict[str, Any]:
     }  # fmt: skip
 
 
-def axis(column: np.ndarray, reach: float, categorical: bool) -> tuple[Floats, Floats, int, int]:
-    """A column's knots, places, absent and mismatch, such that no distance exceeds `reach`."""
-    if categorical:
-        return np.unique(present(column)), np.zeros(0), -2, max(int(reach), 1)
-    column = flushed(column)
-    knots, first, counts = np.unique(
-        quantiles(column, SHARES), return_index=True, return_counts=True
-    )
-    if len(knots) == 1:
-        return knots, np.zeros(1), int(reach), 0
-    # Half rank and half value: outliers stay near, yet real gaps between values still count.
-    ranks = (SHARES[first] + SHARES[first + counts - 1]) / 2
-    sizes = np.clip(knots, *quantiles(column, SHARES[[1, -2]]))
-    places = np.add(*((v - v[0]) / (v[-1] - v[0] or 1) for v in (ranks, sizes)))
-    places = np.floor(places / places[-1] * reach)
-    return knots, places, int(np.interp(quantiles(column, 0.5), knots, places)), 0
-
-
-def coordinates(
-    column: np.ndarray, knots: np.ndarray, places: np.ndarray, absent: int, mismatch: int
-) -> np.ndarray:
-    if mismatch:
-        at, found = find(knots, column)
-        place = np.where(found, at, -1)
-    else:
-        place = np.floor(np.interp(column, knots, places) + NUDGE)
-    return np.where(np.isnan(column), absent, place).astype(np.int64)
-
-
-def coordinate_sql(
-    query: Query, x: str, knots: np.ndarray, places: np.ndarray, absent: int, mismatch: int
-) -> str:
-    if mismatch:
-        place = f"CASE WHEN {x} IS NULL THEN {absent} ELSE COALESCE({query.find(x, knots)}, -1) END"
-    else:
-        place = f"FLOOR({query.interpolate(x, knots, places, absent)} + {query.number(NUDGE)})"
-    return query.let(f"CAST({place} AS INT)")
+def _radii(columns: Sequence[np.ndarray], axes: Sequence[tuple], points: np.ndarray) -> np.ndarray:
+    """How far the stored rows move when rounded to each number of decimals, or only slightly."""
+    moves = np.zeros((DECIMALS + 1, points.shape[1]))
+    for column, along, own in zip(columns, axes, points):
+        if along[3]:
+            continue  # A category is the same or not.
+        forms = [*(column.round(d) for d in range(DECIMALS)), column.astype(np.float32)]
+        moved = np.array([np.abs(coordinates(form, *along) - own) for form in forms])
+        slight = moved.mean(axis=1) <= SLIGHT * along[1][-1]
+        slight[-1] = True
+        moves += np.maximum(moved, moved[slight].max(axis=0))
+    return np.minimum.accumulate(np.ceil(np.quantile(moves, 0.995, axis=1))).astype(np.int64)
 
 
 def nearest_in_numpy(
     queries: np.ndarray,
     marks: np.ndarray,
+    radii: np.ndarray,
     points: np.ndarray,
     point_marks: np.ndarray,
     mismatch: np.ndarray,
@@ -225,11 +302,11 @@ def nearest_in_numpy(
 ) -> tuple[np.ndarray, np.ndarray]:
     size, categories = points.shape[1], np.flatnonzero(mismatch)
     keys = np.empty((len(queries), count), np.int32)
-    for row, (query, mark) in enumerate(zip(queries, marks)):
+    for row, (query, mark, radius) in enumerate(zip(queries, marks, radii)):
         gaps = np.abs(points - query[:, None])
         gaps[categories] = np.sign(gaps[categories]) * mismatch[categories, None]
         distances = gaps.sum(axis=0, dtype=np.int16)
-        distances[point_marks == mark] = FARTHEST
+        distances[(point_marks == mark) | (distances <= radius)] = FARTHEST
         order = distances.astype(np.int32) * size + np.arange(size, dtype=np.int32)
         keys[row] = np.sort(np.partition(order, count - 1)[:count])
     return keys % size, keys // size

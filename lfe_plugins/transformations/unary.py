@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.base import Floats, Transformation, present, quantiles, unbracketed
+from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.state import Floats, Stored, require, require_ordered
+from lfe_plugins.transformations.statistics import LEAST_ROWS, cut_points, landmarks, present
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -85,9 +87,8 @@ class Sigmoid(Unary):
 
 
 class LogOdds(Unary):
-    """A rate's log-odds, to the nearest half and within ±7."""
-
     name = "log_odds"
+    meaning = "log(rate / (1 − rate)), to the nearest half and within ±7. 0 is an even chance."
     least = 0.001
 
     def apply(self, x: np.ndarray) -> np.ndarray:
@@ -114,82 +115,38 @@ class Rescaling(Unary):
         scale = f"CAST({query.number(self.scale)} AS DOUBLE PRECISION)"
         return query.over(query.shifted(x, self.centre), scale)
 
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        require(self.scale > 0, "scale must be above 0")
+
 
 class ZScore(Rescaling):
     name = "zscore"
+    meaning = "A number less its training mean, in standard deviations."
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> ZScore:
         known = present(inputs[0])
+        if len(known) < settings.get("least_rows", LEAST_ROWS):
+            return cls(0.0, 1.0)
         return cls(float(known.mean()), float(known.std()) or 1.0)
 
 
 class Normalize(Rescaling):
-    """Maps the training range to [-1, 1]."""
+    """The extremes belong to single rows, so unless rows may be kept they are rounded inwards."""
 
     name = "normalize"
+    meaning = "A number, scaled so that its training values run from about −1 to 1."
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Normalize:
         known = present(inputs[0])
-        low, high = float(known.min()), float(known.max())
+        is_exact = settings.get("least_rows", LEAST_ROWS) == 1
+        ends = (known.min(), known.max()) if is_exact else landmarks(known, [0, 1])
+        low, high = sorted(map(float, ends))
         return cls((low + high) / 2, (high - low) / 2 or 1.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Curve(Unary):
-    """Straight lines between knots, level beyond them. Fitted jointly, by the search."""
-
-    name = "curve"
-    reads_label = True
-
-    knots: Floats
-    heights: Floats
-    missing: float  # The height of a missing value.
-    label: int  # The class that it leans towards.
-
-    @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Curve:
-        knots, heights = np.array(settings["knots"]), np.array(settings["heights"])
-        return cls(knots, heights, settings["missing"], settings["label"])
-
-    def apply(self, x: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(x), self.missing, np.interp(x, self.knots, self.heights))
-
-    def sql(self, query: Query, x: str) -> str:
-        return query.interpolate(x, self.knots, self.heights, self.missing)
-
-    def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
-        towards = f"; {classes[self.label]}" if len(classes) > 2 else ""
-        return f"{self.name}({unbracketed(inputs[0])}{towards})"
-
-
-class Isotonic(Curve):
-    """The monotone fit of a class's rate, over bins too large to memorise a row."""
-
-    name = "isotonic"
-
-    @classmethod
-    def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Isotonic:
-        from sklearn.isotonic import isotonic_regression
-
-        label = settings.get("label", len(target.classes) - 1)
-        prior = float(target.shares()[label])
-        known = ~np.isnan(inputs[0]) & (target.weights > 0)
-        x, hits, weights = inputs[0][known], target.labels[known] == label, target.weights[known]
-        if not len(x):
-            return cls(np.zeros(1), np.array([prior]), prior, label)
-        edges = np.unique(quantiles(x, np.linspace(0, 1, np.clip(len(x) // 20, 2, 32) + 1)))
-        bins = np.searchsorted(edges[:-1], x)
-        mass = np.bincount(bins, weights)
-        knots, rates = (
-            np.bincount(bins, weights * v)[mass > 0] / mass[mass > 0] for v in (x, hits)
-        )
-        mass = mass[mass > 0]
-        fits = [
-            isotonic_regression(rates, sample_weight=mass, increasing=up) for up in (True, False)
-        ]
-        return cls(knots, min(fits, key=lambda fit: mass @ (fit - rates) ** 2), prior, label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,15 +154,15 @@ class Band(Unary):
     """How many edges lie below a number: it makes a key of a continuous column."""
 
     name = "band"
+    is_coarse = True
+    meaning = "Which of a few ranges a number falls in."
 
     edges: Floats
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> Band:
-        levels = np.unique(present(inputs[0]))
-        below = np.unique(quantiles(inputs[0], np.linspace(0, 1, settings["bands"] + 1)[1:-1]))
-        at = np.unique(np.minimum(np.searchsorted(levels, below), len(levels) - 2).clip(0))
-        return cls((levels[at] + levels[np.minimum(at + 1, len(levels) - 1)]) / 2)
+        edges = cut_points(inputs[0], settings["bands"], fineness=8)
+        return cls(edges if len(edges) else np.zeros(1))
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.where(np.isnan(x), np.nan, np.searchsorted(self.edges, x))
@@ -213,3 +170,9 @@ class Band(Unary):
     def sql(self, query: Query, x: str) -> str:
         bands = (f"WHEN {x} <= {query.number(edge)} THEN {i}" for i, edge in enumerate(self.edges))
         return f"CASE WHEN {x} IS NULL THEN NULL {' '.join(bands)} ELSE {len(self.edges)} END"
+
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        require_ordered(self.edges, "edges")

@@ -10,12 +10,13 @@ import pytest
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature, build_recipe
+from lfe_plugins.recipe.builder import build_recipe
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.report.charts import Gauge
 from lfe_plugins.report.formulas import wrapped
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
+from lfe_plugins.transformations import Feature
 from lfe_plugins.verdict import Findings, Pick, Verdict
 
 HELPED = Verdict(True, "The features helped.", 500, 0.5, 0.4, 0.2, 0.15, 0.25)
@@ -29,7 +30,9 @@ def report_of(X, y, features=(), verdict=HELPED, dropped=(), weights=None):
     total = len(features) * (len(features) + 1) / 2
     kept = [Pick(o.formula, "", (), (i + 1) / total) for i, o in enumerate(recipe.outputs)]
     findings = Findings((*kept, *dropped), (("ratio", 1200), ("target_rate", 34)))
-    return Report(collect_facts(table, target, recipe, "lightgbm"), verdict, findings)
+    return Report(
+        collect_facts(table, target, recipe, "lightgbm"), verdict, findings, recipe.stored
+    )
 
 
 def plotted(report, column, label):
@@ -143,16 +146,15 @@ def test_every_transformation_that_is_not_plain_is_explained():
         return Report(report.facts, REJECTED, Findings(picks)).to_html().count("<dt>")
 
     explained = {n for n in t.TRANSFORMATIONS if entries(Pick("x", n, (), 0.0, "no")) > entries()}
-    assert explained == set(t.TRANSFORMATIONS) - plain - {"fingerprint"}
+    assert explained == set(t.TRANSFORMATIONS) - plain - {"fingerprint", "fold"}
 
 
 def test_the_page_names_the_columns_whose_values_the_recipe_lists():
     X, y = product_table()
-    features = [Feature(t.GroupMean, (0, 1)), Feature(t.TRANSFORMATIONS["repeats"], (2,))]
-    page = report_of(X, y, features).to_html()
-    assert "list the values of <code>b</code>, <code>c</code>, however" in page
-    rounded = Feature(t.TargetRate, (Feature(t.Round, (0,)),), variant=1)
-    assert "list the values" not in report_of(X, y, [rounded]).to_html()
+    page = report_of(X.round(), y, [Feature(t.GroupMean, (0, 1))]).to_html()
+    assert "lists values of &#39;b&#39; that at least 5 training rows share" in page
+    banded = Feature(t.TargetRate, (Feature(t.Band, (0,), (("bands", 4),)),), variant=1)
+    assert "lists values" not in report_of(X, y, [banded]).to_html()
 
 
 def test_a_clear_gain_that_was_rejected_is_not_called_chance():

@@ -11,11 +11,13 @@ import pytest
 from queries import DOUBLE, ODD, assert_equals_python
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature, build_recipe
 from lfe_plugins.cli import main
+from lfe_plugins.limits import Limits
+from lfe_plugins.recipe.builder import build_recipe
 from lfe_plugins.sql import DIALECTS
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
+from lfe_plugins.transformations import Feature
 
 TYPES = {
     "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",
@@ -108,14 +110,14 @@ CASES = {
     "group_offset": each(t.GroupOffset, (A, TOWN), (B, SMALL), (TINY, BAND)),
     "weighted_sum": each(t.WeightedSum, (A, TINY, SMALL), weights=(1, -0.25, 3e5)),
     "linear_score": each(t.LinearScore, (A, B, TINY, SMALL, FLAG), variants=(0, 1, 2)),
-    "fingerprint": each(t.Fingerprint, tuple(range(12)), (A,), (TINY,)),
+    "fold": each(t.Fold, (A, COLOUR), (TINY, TOWN), levelled=(False, True)),
     "neighbour_rate": neighbours(A, B, TINY, COLOUR, TOWN, ZONED) + neighbours(SMALL, FLAG),
 }
 
 
-def fit(features, frame=TRAINING, model="lightgbm"):
+def fit(features, frame=TRAINING, model="lightgbm", keep_rows=True):
     target = to_target(np.resize(LABELS, len(frame)), len(frame), np.arange(len(frame)) % 3 + 1)
-    return build_recipe(features, to_table(frame), target, model)
+    return build_recipe(features, to_table(frame), target, model, Limits(keep_rows=keep_rows))
 
 
 @pytest.fixture(scope="module")
@@ -136,10 +138,21 @@ def test_every_dialect_is_tested():
     assert set(DIALECTS) == {"duckdb", "postgres"}
 
 
-@pytest.mark.parametrize("name", t.TRANSFORMATIONS)
+# No fit makes a fingerprint now. The stored recipes of format 1 hold it to Python's values.
+@pytest.mark.parametrize("name", sorted(set(t.TRANSFORMATIONS) - {"fingerprint"}))
 def test_transformation_equals_python(database, rows, name):
     assert CASES.get(name), f"Add {name} to CASES."
     assert_equals_python(database, fit(CASES[name]), rows, "scored")
+
+
+@pytest.mark.parametrize("name", ["count", "frequency", "group_mean", "target_rate"])
+def test_lookups_without_rare_keys_equal_python(database, rows, name):
+    assert_equals_python(database, fit(CASES[name], keep_rows=False), rows, "scored")
+
+
+def test_plain_lookups_equal_python(database, rows):
+    recipe = fit([CASES[name][1] for name in ("repeats", "target_rate", "neighbour_rate")])
+    assert_equals_python(database, recipe.for_new_rows(), rows, "scored")
 
 
 def test_all_together_with_fills(database, rows):

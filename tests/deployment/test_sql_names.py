@@ -7,7 +7,7 @@ from queries import DOUBLE, ODD, assert_equals_python, recipe_of
 
 from lfe_plugins import LFEError
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
+from lfe_plugins.transformations import Feature
 
 
 def test_odd_names_stay_names(database):

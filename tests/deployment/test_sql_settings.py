@@ -6,7 +6,7 @@ import pytest
 from queries import DOUBLE, assert_equals_python, recipe_of
 
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
+from lfe_plugins.transformations import Feature
 
 RANDOM = np.random.default_rng(0)
 MOMENTS = pd.to_datetime(RANDOM.integers(0, 2 * 10**15, 60), unit="us")

@@ -9,8 +9,8 @@ from queries import assert_equals_python, recipe_of
 
 from lfe_plugins import Recipe
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
 from lfe_plugins.table.zones import from_wall, to_wall, zone_named
+from lfe_plugins.transformations import Feature
 
 ZONES = [
     "UTC", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu",

@@ -64,8 +64,10 @@ def test_the_sketch_ends_each_column_with_its_importance(pairs):
 def test_a_rate_comes_from_other_blocks():
     cells, hits = np.array([0, 0, 1, 0, 1], np.int32), np.array([1, 1, 0, 0, 1], np.float32)
     rates = np.empty(5, np.float32)
-    kernels.build_rate(cells, 2, hits, np.ones(5), np.array([0, 3, 5]), 1.0, rates)
+    kernels.build_rate(cells, 2, hits, np.ones(5), np.array([0, 3, 5]), 1.0, 1, rates)
     np.testing.assert_allclose(rates, [0.6 / 2, 0.6 / 2, 1.6 / 2, 2.6 / 3, 0.6 / 2], rtol=1e-6)
+    kernels.build_rate(cells, 2, hits, np.ones(5), np.array([0, 3, 5]), 1.0, 3, rates)
+    np.testing.assert_allclose(rates[[2, 4]], 0.6, rtol=1e-6)  # Their cell is too rare.
 
 
 def test_a_rate_gains_only_where_it_rises(pairs):
@@ -96,5 +98,6 @@ def test_compiled_neighbours_equal_numpy(seed):
     )
     marks, point_marks = (random.integers(0, 1 + seed, n).astype(np.int32) for n in (20, size))
     mismatch = (random.integers(0, 2, columns) * 700).astype(np.int16)
-    arguments = queries, marks, points, point_marks, mismatch, int(min(size, 48))
+    radii = random.integers(-1, reach, 20).astype(np.int16)
+    arguments = queries, marks, radii, points, point_marks, mismatch, int(min(size, 48))
     np.testing.assert_array_equal(nearest(*arguments), nearest_in_numpy(*arguments))

@@ -11,7 +11,7 @@ from lfe_plugins.search.curves import fit_curves
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.verify import share_removed
 from lfe_plugins.target import to_target
-from lfe_plugins.transformations import Fingerprint
+from lfe_plugins.transformations import Fold
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -84,11 +84,11 @@ def test_subnormal_values(model, tmp_path):
     assert Recipe.load(tmp_path / "recipe.json").transform(table).equals(lfe.transform(table))
 
 
-def test_a_curve_and_a_fingerprint_of_subnormal_values_are_finite():
+def test_a_curve_and_a_fold_of_subnormal_values_are_finite():
     values, target = np.append(X.a[1:] * 1e-320, 1e30), to_target(Y, 600)
     (curve,) = fit_curves([(0, 1)], {}, lambda _: values, target)
     assert np.isfinite(dict(curve.settings)["heights"]).all()
-    assert np.isfinite(Fingerprint.fit([values], target).origins).all()
+    assert np.isfinite(Fold.fit([values], target, levelled=[False]).edges).all()
 
 
 @pytest.mark.parametrize("transformations", ["unary", [], ["band", "curve"]])

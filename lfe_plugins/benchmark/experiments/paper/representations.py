@@ -13,7 +13,7 @@ from lfe_plugins.parallel import Runner
 from lfe_plugins.table import to_table
 from lfe_plugins.training.corpus import Source
 from lfe_plugins.training.history import History, succeeded
-from lfe_plugins.transformations.base import present
+from lfe_plugins.transformations.statistics import present
 
 MOMENTS, DRAWS, HASHES = 30, 250, 200
 ENCODER = (100, 75)
