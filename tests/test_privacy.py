@@ -37,7 +37,12 @@ def customers(helps=True, rows=4_000):
         }
     )
     effects = random.normal(0, 2, 150)
-    logits = effects[common] + effects[branch] + 8 * np.log(X.debt / X.income) + np.sin(X.age / 5)
+    logits = (
+        effects[common]
+        + effects[branch]
+        + 5 * np.sin(4 * np.log(X.debt / X.income))
+        + np.sin(X.age / 5)
+    )
     return X, (logits * helps > random.logistic(size=rows)).to_numpy(copy=True)
 
 

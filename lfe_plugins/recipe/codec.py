@@ -158,7 +158,7 @@ def _check(plan: Plan, outputs: Sequence[Output], classes: int) -> None:
         return [fitted.gives] * fitted.width
 
     try:
-        slots = plan.walk({i: plan.columns[i].kind for i in plan.used_columns}, check_step)
+        slots = plan.walk({i: str(plan.columns[i].kind) for i in plan.used_columns}, check_step)
     except KeyError as slot:
         raise RecipeError(f"input {slot} is not a column or an earlier result") from None
     for i, output in enumerate(outputs):

@@ -170,7 +170,7 @@ class Recipe:
         """One query for "duckdb" or "postgres": all of the table's columns, then the new ones."""
         from lfe_plugins.recipe.sql import to_sql
 
-        return to_sql(self, table, dialect)
+        return to_sql(self.plan, self.outputs, table, dialect)
 
     def to_json(self) -> str:
         """The text that `save` writes."""

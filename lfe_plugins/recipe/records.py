@@ -33,8 +33,9 @@ def to_plain(value: Any) -> Any:
 def read_record(cls: type[Record], value: Any, place: str) -> Record:
     """`place` says where in the file the value is."""
     required = [f.name for f in fields(cls) if _default(f) is MISSING]  # type: ignore[arg-type]
-    check_keys(value, place, required, _hints(cls))
-    return cls(**{k: read_value(_hints(cls)[k], v, f"{place}.{k}") for k, v in value.items()})
+    hints = _hints(cls)  # type: ignore[arg-type]
+    check_keys(value, place, required, hints)
+    return cls(**{k: read_value(hints[k], v, f"{place}.{k}") for k, v in value.items()})
 
 
 def read_value(hint: Any, value: Any, place: str) -> Any:

@@ -3,34 +3,26 @@
 from __future__ import annotations
 
 import csv
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from sqlglot import exp
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.options import one_of
+from lfe_plugins.recipe.steps import Output, Plan
 from lfe_plugins.sql import DIALECTS, Query, cells
 
-if TYPE_CHECKING:
-    from lfe_plugins.recipe.model import Recipe
 
-
-def to_sql(recipe: Recipe, table: str, dialect: str) -> str:
+def to_sql(plan: Plan, outputs: Sequence[Output], table: str, dialect: str) -> str:
     """The SQL form of `Recipe.compute`."""
-    names = [column.name for column in recipe.columns]
-    taken = names + recipe.names
-    query = DIALECTS[one_of("dialect", dialect, tuple(DIALECTS))](_table(table), taken)
-    if not recipe.outputs:
+    names, new = [column.name for column in plan.columns], [output.name for output in outputs]
+    query = DIALECTS[one_of("dialect", dialect, tuple(DIALECTS))](_table(table), names + new)
+    if not outputs:
         return query.write(exp.select("*").from_(query.table))
-    query.check_names([names[i] for i in recipe.used_columns], names, recipe.names)
-    slots = {i: cells.read(query, recipe.columns[i]) for i in recipe.used_columns}
-    free = len(recipe.columns)
-    for step in recipe.steps:
-        for result in step.transformation.evaluate_sql(query, [slots[i] for i in step.inputs]):
-            slots[free], free = result, free + 1
-    return query.select({
-        output.name: _filled(query, slots[output.slot], output.fill) for output in recipe.outputs
-    })  # fmt: skip
+    query.check_names([names[i] for i in plan.used_columns], names, new)
+    columns = {i: cells.read(query, plan.columns[i]) for i in plan.used_columns}
+    slots = plan.walk(columns, lambda fitted, inputs: fitted.evaluate_sql(query, inputs))
+    return query.select({o.name: _filled(query, slots[o.slot], o.fill) for o in outputs})
 
 
 def _table(name: str) -> exp.Table:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def _operands(scene: Scene, column: int) -> list[Operand]:
 
 def date_features(scene: Scene) -> list[Feature]:
     dates = scene.columns("datetime")[:MAX_DATES]
-    wanted = [(part, (i,)) for i in dates for part in CALENDAR]
+    wanted: list[tuple[Any, tuple[int, ...]]] = [(part, (i,)) for i in dates for part in CALENDAR]
     wanted += [(DaysBetween, (i, j)) for i in dates for j in dates if i < j]
     features = []
     for transformation, inputs in wanted:

@@ -10,10 +10,10 @@ from queries import DOUBLE, assert_equals_python, recipe_of
 from sqlglot import exp
 
 from lfe_plugins import transformations as t
-from lfe_plugins.transformations import Feature
 from lfe_plugins.sql import DIALECTS
 from lfe_plugins.sql.cells import read
 from lfe_plugins.table import LARGEST, Column, read_columns
+from lfe_plugins.transformations import Feature
 
 NAN, BIG = np.nan, 2**53 + 1
 

@@ -15,7 +15,6 @@ from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.errors import InputError
 from lfe_plugins.mlp import MLP
-from lfe_plugins.options import allowed_transformations
 from lfe_plugins.pace import Pace
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.search import Request, search, warm_up
@@ -105,7 +104,7 @@ def _is_wide(ranking: ranker.Ranking) -> bool:
 
 def _search(source: Source, protocol: Protocol, scorers: list[Scorer], budget: int) -> list[Record]:
     warm_up()
-    split, request = protocol.load(source), Request(MODEL, allowed_transformations(None))
+    split, request = protocol.load(source), Request(MODEL)
     table, target = to_table(split.X_train), to_target(split.y_train, len(split.y_train))
 
     def fit(scorer: Scorer) -> Recipe:
