@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 
@@ -109,6 +110,13 @@ def test_the_users_cells_come_out_as_they_went_in(ratio, folder):
     assert (folder / "out.csv").read_bytes() == expected.encode()
     assert lfe("apply ratio.json new.csv -o out.parquet") == 0
     assert list(pd.read_parquet("out.parquet")["zip"]) == ["00123", "007"]
+
+
+def test_compressed_utf16_keeps_its_byte_order_mark(ratio, folder):
+    (folder / "t.csv").write_text("a,b\n1,2\n", "utf-16")
+    assert lfe("apply ratio.json t.csv --encoding utf-16 -o out.csv.gz") == 0
+    written = gzip.decompress((folder / "out.csv.gz").read_bytes())
+    assert written == "a,b,a/b\n1,2,0.5\n".encode("utf-16")
 
 
 def test_no_rows_give_a_header_on_standard_output(ratio, folder, capsys):

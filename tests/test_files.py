@@ -186,7 +186,7 @@ def test_any_csv_gives_its_cells_text_and_lines(save, monkeypatch, seed):
 
 
 def test_an_endless_line_is_refused_without_being_held(save, monkeypatch):
-    monkeypatch.setattr(delimited, "LONGEST_LINE", 1_000)
+    monkeypatch.setattr("lfe_plugins.files.text.LONGEST_LINE", 1_000)
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 1_000)
     monkeypatch.setattr(source, "PART_CELLS", 100)
     for start in ("", "a,b\n" + "1,2\n" * 500, 'a,b\n1,"x\n'):

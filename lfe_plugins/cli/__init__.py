@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import os
 import signal
 import sys
 import warnings
@@ -57,7 +58,7 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
 def printable(text: str) -> str:
     """One line in which a file's text cannot pass for terminal commands."""
     line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text.replace("\n", " "))
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
@@ -88,6 +89,9 @@ def _process_settings() -> Iterator[None]:
             if number.name in STOP_SIGNALS and signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, signal.default_int_handler)
                 stack.callback(signal.signal, number, signal.SIG_DFL)
+        if sys.stdout is None:  # It was closed, so every write must fail.
+            closed = stack.enter_context(open(os.open(os.devnull, os.O_RDONLY), "w"))
+            stack.enter_context(redirect_stdout(closed))
         # Python's own stdout, if unbuffered, drops the rest of a short write. This one raises.
         if (own := sys.__stdout__) and sys.stdout == own:
             own.flush()

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
-import io
-import lzma
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,7 +10,6 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,12 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.files.formats import (
-    OTHER_FORMATS,
-    TEXT_FORMATS,
-    format_suffix,
-    packed,
-)
+from lfe_plugins.files.formats import TEXT_FORMATS, format_suffix
 from lfe_plugins.files.layout import (
     DELIMITERS,
     Row,
@@ -37,11 +28,11 @@ from lfe_plugins.files.layout import (
 )
 from lfe_plugins.files.notation import Notation, TextSource
 from lfe_plugins.files.source import Part
+from lfe_plugins.files.text import Text, lines_of, not_text, open_text
 from lfe_plugins.table.frames import listed, unique_names
 
 BOM = "\ufeff"
 HEAD_LINES, HEAD_CHARACTERS = 100, 2**20  # What the layout is judged by.
-LONGEST_LINE = 2**24
 
 Record = tuple[int, int, Row, str]  # Its line, the next row's line, its cells and its text.
 
@@ -65,12 +56,12 @@ class CsvFile(TextSource):
         super().__init__(path)
         self.encoding = options.encoding
         if format_suffix(path) in TEXT_FORMATS and not options.delimiter:
-            raise self._not_text("its name says otherwise")
-        with self._open() as file:
-            head = _lines(self._block(file, HEAD_CHARACTERS)) or [""]
+            raise not_text(path, self.encoding, "its name says otherwise")
+        with open_text(path, self.encoding) as file:
+            head = lines_of(file.block(HEAD_CHARACTERS)) or [""]
         del head[HEAD_LINES + (options.header_line or 0) :]
         if "\0" in head[0]:
-            raise self._not_text("it holds zero bytes")
+            raise not_text(path, self.encoding, "it holds zero bytes")
         self.row_bytes = sum(map(len, head)) // len(head)
         self.bom = BOM * head[0].startswith(BOM)
         head[0] = head[0].lstrip(BOM)
@@ -88,20 +79,23 @@ class CsvFile(TextSource):
     def parts(self, names: Sequence[str]) -> Iterator[Part]:
         line, size = self._body_line, self.part_rows * (self.row_bytes + 1)
         with self._open(line) as file:
-            block = self._block(file, size)
+            block = file.block(size)
             while True:
-                part, line = self._plain(block, line, names) or self._any(block, file, line, names)
+                part, line = self._by_arrow(block, line, names) or self._by_row(
+                    block, file, line, names
+                )
                 yield part
-                if not (block := self._block(file, size)):
+                if not (block := file.block(size)):
                     return
 
-    def _plain(self, block: str, line: int, names: Sequence[str]) -> tuple[Part, int] | None:
-        """By Arrow's reader, if each line is one whole row. The number of the next line follows.
+    def _by_arrow(self, block: str, line: int, names: Sequence[str]) -> tuple[Part, int] | None:
+        """The rows and the next line's number, if each line is one whole row.
 
         Arrow gives neither a row's text nor its line, and it forgives a quote that is not closed.
         """
         records = block.removesuffix(self.newline).split(self.newline)
         lines, mark = pa.array(records, pa.string()), rf"\x{{{ord(self.delimiter):x}}}"
+        # A cell with a space in front, and a row that may be blank, are left to the other reader.
         cell = rf'(([^" \r\n{mark}][^\r\n{mark}]*)?|"([^"\r\n]|"")*")'
         whole = pc.match_substring_regex(lines, f"^{cell}({mark}{cell})*$")
         filled = pc.match_substring_regex(lines, rf'[^\x00-\x20\x85\pZ"{mark}]')
@@ -130,11 +124,11 @@ class CsvFile(TextSource):
         bare = pc.replace_substring(lines, '"', "")
         return bool(start) and pc.any(pc.starts_with(bare, start)).as_py()
 
-    def _any(self, block: str, file: TextIO, line: int, names: Sequence[str]) -> tuple[Part, int]:
-        """Row by row, going on past the block if its last quoted cell does."""
-        lines, width, kept = _lines(block), len(self.names), []
+    def _by_row(self, block: str, file: Text, line: int, names: Sequence[str]) -> tuple[Part, int]:
+        """Any rows, going on past the block if its last quoted cell does."""
+        lines, width, kept = lines_of(block), len(self.names), []
         end, after = line + len(lines), line
-        for start, after, cells, text in self._records(chain(lines, self._rest(file)), line):
+        for start, after, cells, text in self._records(chain(lines, file.lines()), line):
             if _filled(cells) and not self._repeats_header(cells):
                 if len(cells) != width:
                     self._check_width(start, cells)
@@ -165,7 +159,7 @@ class CsvFile(TextSource):
     def _read_header(self, named: bool, unsure: Sequence[str] | None) -> None:
         """`unsure` holds the file's first lines, unless the user said where the header is."""
         with self._open(self._header_line) as file:
-            records = self._records(self._rest(file), self._header_line)
+            records = self._records(file.lines(), self._header_line)
             first = next((record for record in records if _filled(record[2])), None)
         if first is None:
             where = f" from line {self._header_line} on" * (self._header_line > 1)
@@ -211,52 +205,13 @@ class CsvFile(TextSource):
     def _trimmed(self, text: str, cells: int) -> str:
         return text.rsplit(self.delimiter, cells - len(self.names))[0]
 
-    def _block(self, file: TextIO, size: int) -> str:
-        """That many characters, and the rest of the line in which they end."""
-        start, rest = file.read(size), file.readline(LONGEST_LINE + 1)
-        if len(rest) > LONGEST_LINE:
-            raise InputError(
-                f"{self.path} has a line of more than {LONGEST_LINE:,} characters, which is the "
-                "limit. Save it as CSV with one row on each line, or as Parquet."
-            )
-        return start + rest
-
-    def _rest(self, file: TextIO) -> Iterator[str]:
-        return iter(lambda: self._block(file, 0), "")
-
     @contextmanager
-    def _open(self, line: int = 0) -> Iterator[TextIO]:
-        """At the start of that line, which is past any BOM, or at the very start."""
-        try:
-            with self.path.open("rb") as raw, packed(raw, self.path, "r") as stream:
-                file = io.TextIOWrapper(stream, self.encoding, newline="")
-                if line:
-                    file.read(len(self.bom))
-                    deque(islice(self._rest(file), line - 1), 0)
-                yield file
-        except UnicodeError as error:
-            if getattr(error, "object", b"")[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-                raise InputError(
-                    f"{self.path} is in UTF-16, as its first bytes show. Pass --encoding utf-16."
-                ) from error
-            raise self._not_text(str(error)) from error
-        except (OSError, EOFError, lzma.LZMAError) as error:
-            raise InputError(f"Cannot read {self.path}: {error}") from error
-
-    def _not_text(self, reason: str) -> InputError:
-        if other := OTHER_FORMATS.get(format_suffix(self.path)):
-            return InputError(
-                f"{self.path} is {other}, which cannot be read. Give the table as a CSV or "
-                "Parquet file."
-            )
-        return InputError(
-            f"{self.path} is neither Parquet nor text in {self.encoding} ({reason}). Save it as "
-            "CSV in UTF-8, or pass --encoding, such as cp1252 or utf-16."
-        )
-
-
-def _lines(block: str) -> list[str]:
-    return io.StringIO(block, newline="").readlines()
+    def _open(self, line: int) -> Iterator[Text]:
+        """At the start of that line."""
+        with open_text(self.path, self.encoding) as text:
+            text.file.read(len(self.bom))
+            deque(islice(text.lines(), line - 1), 0)
+            yield text
 
 
 def _filled(cells: Row) -> bool:

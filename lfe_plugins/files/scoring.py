@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+import codecs
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -103,10 +103,10 @@ def _output_stream(output: str) -> Iterator[Any]:
 def _extend_csv(source: CsvFile, names: list[str], scored: Scored, stream: Any) -> None:
     """Each of the file's rows, character for character, and then its new cells."""
     delimiter, newline, mark = source.delimiter, source.newline, None
-    text = io.TextIOWrapper(stream, source.encoding, newline="", write_through=True)
+    encode = codecs.getincrementalencoder(source.encoding)().encode
     try:
         header = [source.header, *(_quoted(name, delimiter) for name in names)]
-        text.write(source.bom + delimiter.join(header) + newline)
+        stream.write(encode(source.bom + delimiter.join(header) + newline))
         for part, new in scored:
             mark = mark or ("," if source.notation.decimal == "," != delimiter else ".")
             cells = [pc.fill_null(column.cast(pa.string()), "") for column in new.columns]
@@ -115,14 +115,12 @@ def _extend_csv(source: CsvFile, names: list[str], scored: Scored, stream: Any) 
             lines = pc.binary_join_element_wise(
                 pa.array(part.records, pa.string()), *cells, delimiter
             )
-            text.write(newline.join([*lines.to_pylist(), ""]))
+            stream.write(encode(newline.join([*lines.to_pylist(), ""])))
     except UnicodeEncodeError as error:
         raise InputError(
             f"A new column's name holds {error.object[error.start]!r}, which {source.encoding} "
             f"lacks. Save {source.path} in UTF-8, or write Parquet."
         ) from error
-    finally:
-        text.detach()
 
 
 def _quoted(name: str, delimiter: str) -> str:
