@@ -32,12 +32,13 @@ def escape(text: object) -> str:
 
 
 def markdown_table(frame: pd.DataFrame, decimals: int = 4) -> str:
-    """Show the index, then every column. `decimals` is for fractions that are not in FIGURES."""
+    """Show the index, then every column. `decimals` is for small figures not in FIGURES."""
     cells, alignment = {}, []
     for name, column in frame.reset_index().items():
         spec = ""
         if pd.api.types.is_numeric_dtype(column):
-            spec = f",.{decimals if (column.dropna() % 1).any() else 0}f"
+            places = 1 if column.abs().max() >= 10 else decimals
+            spec = f",.{places if (column.dropna() % 1).any() else 0}f"
         words = name.replace("_", " ")
         heading, spec = FIGURES.get(name, (words[:1].upper() + words[1:], spec))
         cells[escape(heading)] = ["" if pd.isna(v) else escape(format(v, spec)) for v in column]

@@ -32,7 +32,11 @@ def versus(
 
 
 def check(work: str, holds: bool) -> Row:
-    return {"work": work, "met": "yes" if holds else "NO"}
+    return {
+        "work": work,
+        "target": "yes",
+        **dict.fromkeys(("ours", "met"), "yes" if holds else "NO"),
+    }
 
 
 def _figure(value: float) -> str:
