@@ -63,7 +63,10 @@ class Database:
     @staticmethod
     def _texts(cells, kind):
         floats = kind == "DOUBLE PRECISION"  # There NaN and NULL differ.
-        return [None if (c is None if floats else pd.isna(c)) else str(c) for c in cells.tolist()]
+        return [
+            None if pd.isna(cell) and not (floats and isinstance(cell, float)) else str(cell)
+            for cell in cells.tolist()
+        ]
 
 
 @pytest.fixture(scope="session")
