@@ -49,7 +49,10 @@ SIZES = [1, 2, 9, ABSENT]
 
 KEYS = {
     "price": numbers(
-        [*map(float, PRICES)], decimals(PRICES), Form([f"{p}0" for p in PRICES], at_fit=False)
+        [*map(float, PRICES)],
+        Form(map(float, PRICES), np.float32, "REAL"),
+        decimals(PRICES),
+        Form([f"{p}0" for p in PRICES], at_fit=False),
     ),
     "account": [
         Form(BIG, "Int64", "BIGINT"),

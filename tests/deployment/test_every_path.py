@@ -8,12 +8,12 @@ from spellings import AMOUNT, AMOUNTS, COMMA_AMOUNT, DATES, DAY_FIRST, DAYS, KEY
 
 from lfe_plugins import Recipe
 from lfe_plugins import transformations as t
-from lfe_plugins.build import Feature
 from lfe_plugins.cli import main
 from lfe_plugins.files.delimited import CsvOptions
 from lfe_plugins.files.opening import open_source
 from lfe_plugins.files.training import Roles, read_training_rows
 from lfe_plugins.table import to_table
+from lfe_plugins.transformations import Feature
 
 FORMS = {**KEYS, "amount": AMOUNT, **DATES}
 ROWS, LEAST = 80, 6  # At fit, value i of a column is in LEAST + i rows, and missing is the rest.
