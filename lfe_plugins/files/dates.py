@@ -68,6 +68,14 @@ class DateForms:
                 return
 
 
+def plain_iso(values: pa.Array) -> pa.Array | None:
+    """Timestamps, if every cell is ISO 8601 without an offset. Arrow reads those far faster."""
+    try:
+        return values.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+
+
 def timestamps(text: pa.Array, column: Column, zone: str | None) -> pa.Array:
     encoded = text.dictionary_encode()
     seconds = np.array(list(map(Datetime(column).read_cell, encoded.dictionary.to_pylist())), float)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.files.dates import DateForms, timestamps
+from lfe_plugins.files.dates import DateForms, plain_iso, timestamps
 from lfe_plugins.files.numerals import GLANCE, Marks, parse_numbers
 from lfe_plugins.files.source import Part, Source
 from lfe_plugins.table import Column
@@ -87,6 +87,9 @@ class TextSource(Source):
         dated = column.kind == "datetime"
         with self._naming_the_place(part, name, "--date-format" if dated else "--decimal"):
             if dated:
+                local = self._forms.given or column.date_format
+                if not local and (moments := plain_iso(_values(text))) is not None:
+                    return moments
                 form = self._forms.choose(name, self._forms.days(name, text))
                 return timestamps(text, replace(column, name=name, date_format=form), "UTC")
             if column.kind == "category":
@@ -111,7 +114,8 @@ class TextSource(Source):
         given = self._forms.given
         if not Datetime.holds_dates(_glance(text).unique().to_pylist(), given):
             return None
-        days = self._forms.days(name, text)
+        plain = not given and plain_iso(_values(text)) is not None
+        days = {} if plain else self._forms.days(name, text)
         if len(best_forms(days, (given, *FORMS))[1]) > (1 - MOSTLY) * len(days):
             return None
         self._forms.expect(name)
