@@ -234,3 +234,12 @@ def test_na_is_a_class_among_words_and_missing_among_numbers(save):
     assert list(training_rows(save("x,y\n1,NA\n2,EU\n3, NA\n"), "y").y) == ["NA", "EU", "NA"]
     with pytest.raises(InputError, match="line 3: 'y' is missing"):
         training_rows(save("x,y\n1,0\n2,NA\n3,1\n"), "y")
+
+
+def test_classes_that_may_be_slips_are_pointed_out(save):
+    file = open_source(save("x,y\n1,bad\n2,BAD.\n3,good\n4,NA\n"), CsvOptions())
+    read_training_rows(file, Roles("y"))
+    assert file.notes == [
+        "'bad' and 'BAD.' in 'y' are taken as two classes.",
+        "'NA' in 'y' is taken as a class, not as missing.",
+    ]

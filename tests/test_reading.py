@@ -117,7 +117,7 @@ def test_a_batch_of_new_keys_is_warned_of_but_not_a_few_rows_or_rare_keys():
 def test_text_numbers_are_read_in_the_notation_of_fit_unless_they_show_another():
     comma = Column("x", "number", decimal=",")
     assert_array_equal(read(["2.838", "1,5", "(3 €)", "-"], comma), [2838, 1.5, -3, nan])
-    assert_array_equal(read(["1.5", "yes"], comma), [1.5, 1])
+    assert_array_equal(read(["1.5", "yes", "\uff12\uff0e\uff15"], comma), [1.5, 1, 2.5])
     assert_array_equal(read(["1,234.5", "$2", "12%"], Column("x", "number")), [1234.5, 2, 0.12])
     with pytest.raises(InputError, match="'1,234' may mark decimals or thousands"):
         read(["1,234"], Column("x", "number"))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,8 +53,13 @@ class TextSource(Source):
         numbers = self._numbers(part, name, _values(labels))
         if numbers is not None and numbers.null_count < len(numbers):
             return numbers
-        for word in sorted(MISSING_WORDS.intersection(labels.unique().to_pylist()) - {"None"}):
-            self.notes.append(f"{self._place(part, name, word)}: {word!r} is taken as a class.")
+        first: dict[str, str] = {}
+        for label in labels.drop_null().unique().to_pylist():
+            like = first.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+            if like != label:
+                self.notes.append(f"{like!r} and {label!r} in {name!r} are taken as two classes.")
+            elif label in MISSING_WORDS - {"None"}:
+                self.notes.append(f"{label!r} in {name!r} is taken as a class, not as missing.")
         return labels
 
     def typed(self, part: Part) -> pa.Table:

@@ -9,6 +9,7 @@ MARKS = {".": ",", ",": "."}  # Each decimal mark, and the one that then groups 
 
 _GAPS = " '’\u00a0\u2009\u202f"
 _SYMBOLS = map(chr, (*range(0x100), *range(0xE00, 0xE80), *range(0x20A0, 0x20D0), 0xFFE5))
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _CURRENCY = "".join(symbol for symbol in _SYMBOLS if unicodedata.category(symbol) == "Sc")
 
 
@@ -39,7 +40,7 @@ def parse_number(word: str, mark: str) -> float:
             return float(word)
         except ValueError:
             pass
-    word = word.lower()
+    word = word.lower() if word.isascii() else word.translate(_FULL_WIDTH).lower()
     if (not mark and "," in word) or not PATTERNS[mark or "."].fullmatch(word):
         raise ValueError(word)
     plain = word.translate(PLAIN[mark or "."])
