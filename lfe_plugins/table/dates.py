@@ -107,11 +107,13 @@ def look_dated(days: Collection[str], given: str = ISO) -> bool:
 def best_forms(days: Collection[str], forms: Sequence[str] = FORMS) -> tuple[list[str], list[str]]:
     """The forms that read the most days, and the days that the first of them does not read."""
     days = [day for day in days if not reads(day, ISO)]  # Every form reads those.
+    if not days:
+        return list(forms), []
     unread: dict[str, list[str]] = {}
     for some in (days[:: len(days) // 50 + 1], days):
         unread = {form: [day for day in some if not reads(day, form)] for form in forms}
         # Only forms that read something are worth trying on every day.
-        forms = [form for form in forms if len(unread[form]) < len(some)] or forms
+        forms = [form for form in forms if len(unread[form]) < len(some)] or forms[:1]
     fewest = min(map(len, unread.values()))
     best = [form for form in unread if len(unread[form]) == fewest]
     return best, unread[best[0]]
