@@ -65,7 +65,7 @@ def test_wild_values_are_missing_in_new_columns_and_untouched_in_old(make):
 
 
 def test_a_zero_first_seen_at_transform_gives_a_linear_model_the_median(make):
-    X = make({"a": [2.0, 4.0, 6.0], "b": [2.0, 2.0, 2.0]})
+    X = make({"a": [2.0, 4.0, 6.0] * 20, "b": 2.0})
     features = feature("ratio", 0, 1), feature("log", 1)
     zero = make({"a": [1.0], "b": [0.0]})
     assert_array_equal(recipe_of(X, *features).features(zero), [[nan, nan]])
@@ -151,7 +151,7 @@ def test_levels_match_by_value(make):
 
 def test_codes_match_by_value_and_text_is_a_new_one(make):
     X = pd.DataFrame({"zip": pd.Categorical([123, 123, 123, -1, -1, 5])})
-    recipe = recipe_of(X, feature("count", 0))
+    recipe = recipe_of(X, feature("count", 0), keep_rows=True)
     assert_array_equal(recipe.features(make({"zip": ["00123", "-1", "SW1"]}))[:, 0], [3, 2, 1])
     assert_array_equal(recipe.features(make({"zip": [123.0, 7.0]}))[:, 0], [3, 1])
 
@@ -261,7 +261,7 @@ def test_columns_are_matched_by_name(make, mixed):
 
 def test_arrays_and_lists_are_matched_by_position():
     rows = [[1.5, "a"], [2.5, "a"], [None, "b"], [4.0, "a"]]
-    recipe = recipe_of(rows, feature("square", 0), feature("count", 1))
+    recipe = recipe_of(rows, feature("square", 0), feature("count", 1), keep_rows=True)
     assert recipe.transform(rows)[1].tolist() == [2.5, "a", 6.25, 3]
     assert recipe.transform(pd.DataFrame(rows, columns=["p", "q"])).columns[0] == "p"
     masked = np.ma.masked_equal([[2, 1], [-9, 1]], -9)
