@@ -127,7 +127,7 @@ def test_no_rows_give_a_header_on_standard_output(ratio, folder, capsys):
 
 def test_levels_that_pandas_read_otherwise_still_match(folder):
     X = pd.DataFrame({"k": [" pad"] * 2 + ["NA"] * 3 + [None] * 4 + ["Köln"] * 5})
-    recipe_of(X.assign(n=1), feature("count", 0)).save("recipe.json")
+    recipe_of(X.assign(n=1), feature("count", 0), keep_rows=True).save("recipe.json")
     (folder / "new.csv").write_bytes("k,n\n pad,1\nNA,1\nnull,1\nKo\u0308ln,1\nnew,1\n".encode())
     assert lfe("apply recipe.json new.csv -o out.csv") == 0
     assert list(read_table("out.csv")["count(k)"]) == [2, 3, 4, 5, 1]
@@ -260,13 +260,66 @@ def test_a_key_that_is_all_new_is_one_warning(folder, capsys, monkeypatch):
     assert line.startswith("lfe apply: warning: Nearly every value of the key 'k'")
 
 
+@pytest.mark.parametrize("option", ["", "--keep-rows"])
+def test_rows_are_stored_only_with_keep_rows(capsys, option):
+    save(sessions(), "train.csv")
+    assert lfe(f"fit train.csv -t y -o r.json --ignore day {option}") == 0
+    recipe = Recipe.load("r.json")
+    assert recipe.keep_rows == recipe.holds_rows == bool(option)
+    assert "\n".join(recipe.stored) in capsys.readouterr().out
+
+
+def test_exclude_and_combine_limit_what_features_read():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal(size=(1_500, 4)), columns=["A", "B", "C", "D"])
+    save(X.assign(y=X["A"] * X["B"] + X["C"] * X["D"] > 0), "t.csv")
+
+    def read(options):
+        search = "--model linear --transformations product"
+        assert lfe(f"fit t.csv -t y -o r.json {search} {options}") == 0
+        names = Recipe.load("r.json").names
+        return {"".join(sorted(set(name) & set("ABCD"))) for name in names}
+
+    assert read("") >= {"AB", "CD"}
+    assert read("--exclude a") == read("--exclude a --ignore a") == {"CD"}
+    assert read("--combine a b --combine c --combine d") == {"AB"}
+
+
+def test_select_keeps_or_drops_features_by_name_or_number(capsys):
+    X = pd.DataFrame({"a": [1.5, 2.0] * 9, "b": [2.0, 0.5] * 9, "k": ["Bonn", "Lyon"] * 9})
+    recipe = recipe_of(X, feature("ratio", 0, 1), feature("count", 2), feature("product", 0, 1))
+    recipe.save("r.json")
+    ratio, count, product = recipe.names
+    assert lfe(f"select r.json --keep 3 {ratio} -o kept.json") == 0
+    assert Recipe.load("kept.json") == recipe.select([product, ratio])
+    assert lfe(f"select r.json --drop {count} 1 -o kept.json") == 0
+    assert Recipe.load("kept.json") == recipe.select([product])
+    assert lfe("select r.json --drop 4 -o kept.json") == 1
+    assert "no feature named '4'" in capsys.readouterr().err
+
+
+def test_for_new_rows_gives_plain_lookups_in_files_and_queries(capsys):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"k": random.integers(0, 90, 900).astype(str), "x": random.normal(size=900)})
+    X["k"] = "shop " + X["k"]
+    recipe = recipe_of(X, feature("target_rate", 0, variant=1), y=random.integers(0, 2, 900))
+    recipe.save("r.json")
+    plain = recipe.for_new_rows()
+    assert not np.array_equal(plain.features(X), recipe.features(X))
+    save(X[["k"]], "new.csv")
+    assert lfe("apply r.json new.csv --for-new-rows -o out.csv") == 0
+    assert_array_equal(read_table("out.csv")[recipe.names], plain.features(X))
+    assert lfe("sql r.json --table t --for-new-rows") == 0
+    assert capsys.readouterr().out == plain.to_sql("t") + ";\n"
+
+
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "lfe_plugins", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "argparse" in imported
     assert not imported & {"numba", "lightgbm", "torch", "pandas", "sklearn"}
-    for name in ("fit", "apply", "recommend", "sql", "train", "benchmark"):
+    for name in ("fit", "apply", "select", "recommend", "sql", "train", "benchmark"):
         assert f"\n    {name}" in result.stdout
 
 
@@ -336,7 +389,7 @@ def test_a_date_format_that_can_read_nothing_is_refused(form, capsys):
 
 def test_a_no_break_space_in_a_level_still_matches(folder):
     X = pd.DataFrame({"k": ["New York"] * 3 + ["Bonn"] * 2, "n": 1})
-    recipe_of(X, feature("count", 0)).save("recipe.json")
+    recipe_of(X, feature("count", 0), keep_rows=True).save("recipe.json")
     (folder / "new.csv").write_bytes("k,n\nNew\u00a0York,1\n".encode())
     assert lfe("apply recipe.json new.csv -o out.csv") == 0
     assert list(read_table("out.csv")["count(k)"]) == [3]

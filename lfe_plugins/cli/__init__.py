@@ -16,7 +16,7 @@ from typing import Any
 from lfe_plugins import LFEError, __version__
 from lfe_plugins.errors import InputWarning
 
-COMMANDS = ("fit", "apply", "recommend", "sql", "train", "benchmark")
+COMMANDS = ("fit", "apply", "select", "recommend", "sql", "train", "benchmark")
 LONGEST_CELL = 2**24
 STOP_SIGNALS = ("SIGTERM", "SIGHUP", "SIGQUIT")
 

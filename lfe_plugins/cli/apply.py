@@ -6,15 +6,21 @@ import argparse
 import sys
 
 from lfe_plugins.cli import printable
-from lfe_plugins.cli.arguments import add_file_arguments, open_input, shows_progress
+from lfe_plugins.cli.arguments import (
+    add_file_arguments,
+    add_recipe_arguments,
+    load_recipe,
+    open_input,
+    shows_progress,
+)
 from lfe_plugins.cli.overwriting import refuse_overwriting
 
 HELP = "Append a recipe's features to a CSV or Parquet file."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_recipe_arguments(parser)
     add = parser.add_argument
-    add("recipe", help="from lfe fit or Recipe.save")
     add("table", help="a CSV or Parquet file of any size")
     add("-o", "--output", default="-", help="a CSV or .parquet file (default: standard output)")
     add("-j", "--n-jobs", type=int, metavar="N", help="threads; -1 for every core")
@@ -24,11 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from lfe_plugins.files.scoring import STANDARD_OUTPUT, apply_to_file
     from lfe_plugins.options import thread_count
-    from lfe_plugins.recipe import Recipe
 
     printed = args.output == STANDARD_OUTPUT
     refuse_overwriting("/dev/stdout" if printed else args.output, args.recipe, args.table)
-    recipe, source = Recipe.load(args.recipe), open_input(args.table, args)
+    recipe, source = load_recipe(args), open_input(args.table, args)
     threads = thread_count(args.n_jobs)
     rows = apply_to_file(recipe, source, args.output, threads, shows_progress(args))
     if not args.quiet and not printed:

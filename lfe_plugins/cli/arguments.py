@@ -12,6 +12,20 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lfe_plugins.files.source import Source
+    from lfe_plugins.recipe import Recipe
+
+
+def add_recipe_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", help="from lfe fit or Recipe.save")
+    add("--for-new-rows", action="store_true", help="plain lookups; never for training rows")
+
+
+def load_recipe(args: argparse.Namespace) -> Recipe:
+    from lfe_plugins.recipe import Recipe
+
+    recipe = Recipe.load(args.recipe)
+    return recipe.for_new_rows() if args.for_new_rows else recipe
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:

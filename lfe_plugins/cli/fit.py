@@ -39,6 +39,9 @@ def _add_column_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="rows that share it, such as a customer, stay together")
     add("--weight", metavar="COLUMN", help="each row's weight")
     add("--ignore", nargs="+", action="extend", default=[], metavar="COLUMN", help="leave out")
+    columns: Any = {"nargs": "+", "metavar": "COLUMN"}
+    add("--exclude", action="extend", help="the model sees them; no feature reads them", **columns)
+    add("--combine", action="append", help="repeatable; a feature reads from one list", **columns)
     add = group.add_mutually_exclusive_group().add_argument
     add("--time", metavar="COLUMN", help="dates or numbers; features are judged on later rows")
     add("--cv", type=positive, metavar="N", help="the number of folds inside the fit")
@@ -52,8 +55,9 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
         "--transformations",
         type=_transformations,
         metavar="NAMES",
-        help="formulas (all but neighbour rates), or names with commas between; default: all",
+        help="formulas (all but neighbour rates), or names with commas between",
     )
+    add("--keep-rows", action="store_true", help="let features store rows and rare keys")
     add("--max-features", type=_count_or_auto, default="auto", metavar="N", help="default: auto")
     add("--time-budget", type=float, metavar="SECONDS", help="for the search, after reading")
     add("--weights", metavar="NPZ", help="recommender weights from lfe train")
@@ -95,6 +99,11 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     options.allowed_transformations(args.transformations)
     source = open_input(args.table, args)
     roles = Roles(args.target, args.group, args.time, args.weight, args.ignore)
+    ignored = source.find(args.ignore)
+    lfe.set_params(
+        exclude=[name for name in source.find(args.exclude or ()) if name not in ignored] or None,
+        combine=args.combine and [source.find(names) for names in args.combine],
+    )
     seed = options.seed_of(args.random_state)
     rows = read_training_rows(source, roles, args.max_rows, seed, show)
     for note in source.notes:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 
+from lfe_plugins.cli.arguments import add_recipe_arguments, load_recipe
 from lfe_plugins.cli.overwriting import refuse_replacing_other_than
 
 HELP = "Write a recipe as one SQL query that adds its features to a table."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recipe", help="a recipe file from `lfe fit`")
+    add_recipe_arguments(parser)
     parser.add_argument("--table", required=True, help="the table or view, as [schema.]name")
     parser.add_argument("--dialect", default="duckdb", help="duckdb (the default) or postgres")
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
@@ -19,10 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lfe_plugins.files import atomic_path
-    from lfe_plugins.recipe import Recipe
 
     # Bytes, because translating line ends would change a level that holds one.
-    query = f"{Recipe.load(args.recipe).to_sql(args.table, args.dialect)};\n".encode()
+    query = f"{load_recipe(args).to_sql(args.table, args.dialect)};\n".encode()
     if args.output is None:
         sys.stdout.buffer.write(query)
         return
