@@ -88,7 +88,7 @@ def test_ours_is_scored_as_a_user_would_get_it_on_rows_in_that_order(tmp_path, s
     X["day"] = pd.Timestamp("2024") + pd.to_timedelta(X.index, "D")
     (tmp_path / "tables").mkdir()
     X.assign(target=y).to_parquet(tmp_path / "tables" / "planted.parquet")
-    methods = {"lfe": {}}
+    methods = {"lfe": {}, "lfe_keep_rows": {"keep_rows": True}}
     options = ["--judges", "linear", "--methods", *methods, *["--shuffle"] * shuffle]
     errors = compare(tmp_path, *options).set_index("method").error
 

@@ -8,6 +8,7 @@ PEERS = ("dsm", "openfe", "tabprep", "autofeat")
 OURS: dict[str, dict[str, Any]] = {
     "paper": {"strategy": "paper"},
     "lfe": {},
+    "lfe_keep_rows": {"keep_rows": True},
 }
 JUDGE_TITLES = {
     "lightgbm": "LightGBM",

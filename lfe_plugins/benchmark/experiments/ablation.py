@@ -14,6 +14,7 @@ from lfe_plugins.benchmark.jobs import Record
 from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.errors import InputError
+from lfe_plugins.limits import Limits
 from lfe_plugins.mlp import MLP
 from lfe_plugins.pace import Pace
 from lfe_plugins.recipe import Recipe
@@ -50,7 +51,7 @@ class Scorer:
         return importances[:, None] + 1e-9 * noise
 
 
-def ablate(experiment: Experiment, budget: int, count: int) -> Blocks:
+def ablate(experiment: Experiment, budget: int, count: int, keep_rows: bool) -> Blocks:
     """Train on two thirds of the families, and measure on the others."""
     runner = experiment.runner
     history = ranker.label_tables(experiment.sources, MODEL, runner)
@@ -84,7 +85,8 @@ def ablate(experiment: Experiment, budget: int, count: int) -> Blocks:
 
     wide = [s for s, some in rankings.items() if any(map(_is_wide, some))]
     if wide := [s for s in wide if len(s.load()[1]) >= LEAST_ROWS][:count]:
-        jobs = {s.name: (s, experiment.protocol, scorers, budget) for s in wide}
+        request = Request(MODEL, Limits(keep_rows=keep_rows))
+        jobs = {s.name: (s, experiment.protocol, request, scorers, budget) for s in wide}
         yield f"Searches with a budget of {budget:,} candidates:"
         yield summarise(experiment.collect(_search, jobs), LEARNED)
 
@@ -102,9 +104,11 @@ def _is_wide(ranking: ranker.Ranking) -> bool:
     return bool(np.isfinite(ranking["gains"]).sum() >= LEAST_CANDIDATES)
 
 
-def _search(source: Source, protocol: Protocol, scorers: list[Scorer], budget: int) -> list[Record]:
+def _search(
+    source: Source, protocol: Protocol, request: Request, scorers: list[Scorer], budget: int
+) -> list[Record]:
     warm_up()
-    split, request = protocol.load(source), Request(MODEL)
+    split = protocol.load(source)
     table, target = to_table(split.X_train), to_target(split.y_train, len(split.y_train))
 
     def fit(scorer: Scorer) -> Recipe:

@@ -27,7 +27,7 @@ def compare_labels(experiment: Experiment, options: dict[str, Any]) -> Blocks:
     for strategy, rows in experiment.collect(_measure, jobs).groupby("strategy", sort=False):
         consulted = f"{rows.table[rows.consulted].nunique()} of {rows.table.nunique()} tables"
         yield f"The {strategy} strategy consulted its weights on {consulted}."
-        yield summarise(rows, MODEL).rename_axis("Labelled with")
+        yield summarise(rows, MODEL).drop(columns="seconds").rename_axis("Labelled with")
 
 
 @dataclass(frozen=True, eq=False)

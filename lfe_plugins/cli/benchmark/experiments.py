@@ -40,6 +40,7 @@ def add_commands(commands: Any) -> None:
     add = experiment("ablation", "ablation:ablate", about)
     add("--budget", type=positive, default=2_000, help=f"candidates a round {DEFAULT}")
     add("--count", type=positive, default=20, help=f"tables to search {DEFAULT}")
+    add("--keep-rows", action="store_true", help="let features keep training rows")
 
     about = "compare, for LightGBM, the weights that each kind of model labelled"
     experiment("labels", "labelling_model:compare_labels", about)("--options", **OPTIONS)

@@ -15,6 +15,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.metrics import f1_score
 
 from lfe_plugins.benchmark.judges import JUDGES, Problem, forest
+from lfe_plugins.limits import Limits
 from lfe_plugins.paper import SKETCH, numeric_columns
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.recipe.builder import Builder, build_recipe
@@ -27,6 +28,7 @@ from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, TRANSFORMATIO
 from lfe_plugins.transformer import LFETransformer
 
 RANDOM_RUNS = 5
+UNLIMITED = Limits(keep_rows=True)  # As in the paper, `frequency` counts rare values too.
 INNER_FOLDS = 3  # Methods that evaluate a model hold out one of these.
 
 
@@ -67,7 +69,7 @@ class Fold:
             yield column
 
     def recipe(self, features: Sequence[Feature]) -> Recipe:
-        return build_recipe(features, self.table, self.target, self.model)
+        return build_recipe(features, self.table, self.target, self.model, UNLIMITED)
 
 
 def predict(
@@ -90,7 +92,7 @@ def _random(fold: Fold) -> Recipe:
 
     def score(features: list[Feature]) -> float:
         fold.seconds()
-        X = build_recipe(features, train, target, fold.model).transform(fold.X)
+        X = build_recipe(features, train, target, fold.model, UNLIMITED).transform(fold.X)
         predicted = predict(fold.model, X[~held_out], fold.y[~held_out], X[held_out], fold.seed)
         return f1_score(fold.y[held_out], predicted, average="macro")
 
@@ -107,7 +109,7 @@ def _majority(fold: Fold) -> Recipe:
 
 def _brute_force(fold: Fold) -> Recipe:
     """Build every transformation of every feature, and select by F-value, as DSM does."""
-    builder, built = Builder(fold.table, fold.target), {}
+    builder, built = Builder(fold.table, fold.target, UNLIMITED), {}
     for column in fold.columns():
         for feature in (Feature(t, (column,)) for t in PAPER_UNARY):
             built[feature] = filled(builder.values(feature))
@@ -139,7 +141,7 @@ def _evaluation_based(fold: Fold) -> Recipe:
 
 def _lfe(family: Family, fold: Fold) -> Recipe:
     names = [t.name for t in family]
-    lfe = LFETransformer(fold.model, "paper", names, random_state=fold.seed)
+    lfe = LFETransformer(fold.model, "paper", names, keep_rows=True, random_state=fold.seed)
     return lfe.fit(fold.X, fold.y).recipe_
 
 

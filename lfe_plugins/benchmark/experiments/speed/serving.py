@@ -12,6 +12,7 @@ from lfe_plugins import LFETransformer, Recipe
 from lfe_plugins.benchmark.experiments.costs import cost_of, median_seconds
 from lfe_plugins.benchmark.experiments.speed.rows import Row, Setup, check, versus
 from lfe_plugins.benchmark.tables import planted_table, pypi_table, shape
+from lfe_plugins.limits import Limits
 from lfe_plugins.recipe.builder import build_recipe
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
@@ -29,7 +30,7 @@ def one_row(setup: Setup) -> Iterator[Row]:
     tables = {"hpc_data": (real, labels), "a generated table": planted_table(8_000, 26, 4, seed=7)}
     for name, (X, y) in tables.items():
         # What the search chose, kept or not, since an empty recipe would be quick for nothing.
-        lfe = LFETransformer().fit(X, y)
+        lfe = LFETransformer(keep_rows=True).fit(X, y)
         recipe = lfe.recipe_ if lfe.recipe_.names else lfe.trial_recipe_
         model = LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y)
         row = X.iloc[[0]]
@@ -76,7 +77,8 @@ def _neighbour_rates(X: pd.DataFrame, train: pd.DataFrame, y: np.ndarray) -> Ite
 
 
 def _recipe(features: list[Feature], X: pd.DataFrame, y: np.ndarray) -> Recipe:
-    return build_recipe(features, to_table(X), to_target(y, len(y)), "lightgbm")
+    limits = Limits(keep_rows=True)
+    return build_recipe(features, to_table(X), to_target(y, len(y)), "lightgbm", limits)
 
 
 def _by_hand(X: pd.DataFrame) -> pd.DataFrame:
