@@ -35,7 +35,8 @@ def test_classifiers_and_representations_share_their_samples(benchmark, tmp_path
 
 
 def test_methods_find_the_planted_feature(benchmark):
-    rows = benchmark("paper-methods", "--models", "linear", "--folds", "2")
+    options = ["--models", "linear", "--folds", "2", "--options", '{"keep_rows": true}']
+    rows = benchmark("paper-methods", *options)
     assert set(rows["status"]) == {"ok"} and rows.query("method != 'default'")["added"].max() <= 5
     f1 = rows.groupby("method")["f1"].mean()
     assert f1["raw"] == f1["raw_reseeded"] < 0.65
