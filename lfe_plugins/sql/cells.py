@@ -24,7 +24,6 @@ from lfe_plugins.table.scalars import EXACT, MISSING_WORDS, NO_VALUE, TRUTH_WORD
 
 MISSING = -2  # Stands for NULL among positions, where NULL means that a lookup found nothing.
 
-_SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 # The part of a date's format that TIME reads.
 _CLOCK = re.compile(r"(T|,? )%[HI]:%M(:%S([.,]%f)?)?( ?%p)?( ?%z)?$")
 
@@ -40,7 +39,7 @@ def read(query: Query, column: Column) -> str:
 
 def _number(query: Query, cell: str, column: Column) -> str:
     typed = query.has_type(cell, "number")
-    word = query.let(f"CASE WHEN NOT {typed} THEN LOWER({_spaced(query, cell)}) END")
+    word = query.let(f"CASE WHEN NOT {typed} THEN LOWER({query.spaced(cell)}) END")
     if column.decimal or column.kind == "code":
         pattern = PATTERNS[column.decimal or "."].pattern
         value = _without_marks(query, word, column.decimal or ".")
@@ -87,7 +86,7 @@ def _level(query: Query, cell: str, column: Column) -> str:
 
 def _in_any_spelling(query: Query, cell: str, levels: Levels, by_number: dict) -> list[str]:
     """Lookups, of which the first that is not NULL holds."""
-    text, found = query.let(query.composed(_spaced(query, cell))), []
+    text, found = query.let(query.composed(query.spaced(cell))), []
     numbers = list(by_number)
     for level in levels.by_text:
         with suppress(ValueError):
@@ -142,7 +141,7 @@ def _positions(levels: Levels, cells: Iterable) -> dict:
 
 def _moment(query: Query, cell: str, column: Column) -> str:
     zoned, naive = query.has_type(cell, "zoned"), query.has_type(cell, "naive")
-    text = query.let(f"CASE WHEN NOT ({zoned} OR {naive}) THEN {_spaced(query, cell)} END")
+    text = query.let(f"CASE WHEN NOT ({zoned} OR {naive}) THEN {query.spaced(cell)} END")
     blank = _is_blank(query, f"LOWER({text})")
     if column.words_missing:
         blank += f" OR {query.matches(text, '[^0-9]*')}"
@@ -213,11 +212,6 @@ def _day(query: Query, text: str, column: Column) -> str:
 
 
 # What all kinds share
-
-
-def _spaced(query: Query, cell: str) -> str:
-    """The cell's text without padding, and with one plain space for each gap."""
-    return f"TRIM({query.replace(query.as_text(cell), _SPACES, ' ')})"
 
 
 def _is_blank(query: Query, word: str) -> str:

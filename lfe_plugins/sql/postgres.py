@@ -98,6 +98,13 @@ class PostgresQuery(Query):
         found = self.let(f"REGEXP_MATCH({text}, {self.pattern(pattern)})")
         return [f"{found}[{i + 1}]" for i in range(re.compile(pattern).groups)]
 
+    def spaces(self) -> str:
+        # In other encodings, the codes of Unicode's spaces are letters or parts of letters.
+        return (
+            f"(SELECT CASE CURRENT_SETTING('server_encoding') WHEN 'UTF8' THEN {super().spaces()} "
+            "ELSE '[[:space:]]+' END)"
+        )
+
     def composed(self, text: str) -> str:
         # NORMALIZE is slow, and fails on a server with a one-byte encoding.
         x = self.let(text)

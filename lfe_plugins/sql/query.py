@@ -19,6 +19,8 @@ from lfe_plugins.table.zones import fixed_offset
 
 FEW = 24  # Up to this many levels are quicker to scan than to look up.
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
+# What str.split takes for a gap.
+SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 
 # Numbers, with booleans and intervals; timestamps with a zone; dates and those without.
 TypeGroup = Literal["number", "zoned", "naive"]
@@ -133,6 +135,13 @@ class Query:
     def as_text(self, column: str) -> str:
         """Compared letter for letter, whatever the column's collation."""
         return f'(CAST({column} AS TEXT) COLLATE "C")'
+
+    def spaced(self, column: str) -> str:
+        """The column's text without padding, and with one plain space for each gap."""
+        return f"TRIM(REGEXP_REPLACE({self.as_text(column)}, {self.spaces()}, ' ', 'g'))"
+
+    def spaces(self) -> str:
+        return self.pattern(SPACES)
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.pattern(f'^(?:{pattern})$')}"

@@ -1,6 +1,7 @@
 """A query reads cells as Python does, whatever their types and the session's settings."""
 
 import datetime as dt
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +13,7 @@ from sqlglot import exp
 from lfe_plugins import transformations as t
 from lfe_plugins.sql import DIALECTS
 from lfe_plugins.sql.cells import read
+from lfe_plugins.sql.query import SPACES
 from lfe_plugins.table import LARGEST, Column, read_columns
 from lfe_plugins.transformations import Feature
 
@@ -216,3 +218,15 @@ def test_a_row_of_constants(database):
     database.connection.execute("CREATE OR REPLACE VIEW constants AS SELECT 1.5 AS x")
     query = recipe_of([Feature(t.Square, (0,))], frame).to_sql("constants", database.dialect)
     assert database.rows(query).iloc[0, 1] == 2.25
+
+
+def test_enums_and_uuids(database):
+    database.connection.execute("CREATE TYPE size AS ENUM ('07', 'large')")
+    key = "123e4567-e89b-12d3-a456-426614174000"
+    assert_read(database, category("7", "large", key), "size", [("07", 0), ("large", 1)])
+    assert_read(database, category("7", "large", key), "UUID", [(key, 2)])
+
+
+def test_the_query_knows_the_same_spaces_as_python():
+    spaces = [letter for letter in map(chr, range(0x10000)) if re.fullmatch(SPACES, letter)]
+    assert spaces == [letter for letter in map(chr, range(0x10000)) if letter.isspace()]

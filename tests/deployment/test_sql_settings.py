@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 from queries import DOUBLE, assert_equals_python, recipe_of
 
@@ -106,3 +107,16 @@ def test_postgres_collations_and_padding(postgres, kind, others):
         "(provider = icu, locale = 'und-u-ks-level1', deterministic = false)"
     )
     assert_levels_stay_apart(postgres, kind, others)
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_servers_in_other_encodings(postgres, encoding):
+    name, info = encoding.lower(), postgres.connection.info
+    postgres.connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
+    frame = pd.DataFrame({"level": ["voilà"] * 5 + [" Å "] * 6 + ["7"] * 7, "x": np.arange(18) / 7})
+    recipe = recipe_of([Feature(t.Count, (0,)), Feature(t.Square, (1,))], frame)
+    options = {"dbname": name, "password": info.password, "client_encoding": "UTF8"}
+    with psycopg.connect(info.dsn, **options) as connection:
+        database = type(postgres)("postgres", connection)
+        database.load("t", frame, ["TEXT", DOUBLE])
+        assert_equals_python(database, recipe, frame)
