@@ -107,7 +107,7 @@ def postgres():
         try:
             with psycopg.connect(
                 hostaddr="127.0.0.1", port=port, user="lfe", password=password,
-                dbname="postgres", autocommit=True,
+                dbname="postgres", autocommit=True, prepare_threshold=None,
             ) as connection:  # fmt: skip
                 yield Database("postgres", connection)
         finally:
