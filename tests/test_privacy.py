@@ -170,8 +170,9 @@ def test_every_transformation_declares_what_it_stores(monkeypatch):
 
 def test_rows_are_kept_only_on_request(tmp_path, capsys):
     random = np.random.default_rng(0)
-    X = pd.DataFrame(random.normal(size=(3_000, 3)), columns=["a", "b", "c"])
-    y = 6 * np.sin(3 * X.a + 2 * X.b) * np.cos(3 * X.b - X.a) > random.logistic(size=3_000)
+    spot = random.integers(0, 300, 3_000)
+    places = random.normal(size=(300, 4))[spot] + random.normal(0, 0.1, (3_000, 4))
+    X, y = pd.DataFrame(places, columns=list("abcd")), random.integers(0, 2, 300)[spot]
     assert not LFETransformer().fit(X, y).recipe_.holds_rows
     assert LFETransformer(transformations=["neighbour_rate"]).fit(X, y).recipe_.holds_rows
     X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)

@@ -19,6 +19,8 @@ ROWS_PER_KNOT = 30  # Of the rarer side, which keeps a curve too small to memori
 RIDGE = 0.2
 SMOOTHING = 10.0
 MAX_BACKGROUND = 60
+LINE_VARIANCE = 3.0  # Of the slope of a curve's straight part, in logits over the middle knots.
+BEYOND = 2  # A curve's end lines go on for this many times their length.
 
 
 def fit_curves(
@@ -38,20 +40,16 @@ def fit_curves(
         count = int(np.clip(min(hits.sum(), (~hits).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
         knots = [_knots(values(term), hits, count) for term in terms]
         bases = [_basis(values(s), k) for s, k in zip(terms, knots)]
-        others = [
-            _background(values(i), columns[i], hits)
-            for i in list(columns)[:MAX_BACKGROUND]
-            if i not in terms
-        ]
-        penalty = block_diag(*(_roughness(len(k)) for k in knots), np.eye(len(others)))
+        others = [_background(values(i), columns[i], hits) for i in list(columns)[:MAX_BACKGROUND]]
+        penalty = block_diag(*map(_roughness, knots), np.eye(len(others)))
         design = np.vstack([*bases, *others]).astype(np.float32).T
         heights = rounded(fit_logistic(design, hits, weights, penalty)[1:], 4)
         for term, at, own in zip(
             terms, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
         ):
             settings = {
-                "knots": tuple(at.tolist()),
-                "heights": tuple(own[:-1].tolist()),
+                "knots": tuple(rounded(_continued(at), 15).tolist()),
+                "heights": tuple(rounded(_continued(own[:-1]), 4).tolist()),
                 "missing": float(own[-1]),
                 "label": label,
             }
@@ -76,9 +74,27 @@ def _basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.vstack([hats, missing])
 
 
-def _roughness(knots: int) -> np.ndarray:
-    bends = np.diff(np.eye(knots, knots + 1), 2, axis=0)
-    return SMOOTHING * bends.T @ bends + RIDGE * np.eye(knots + 1)
+def _roughness(knots: np.ndarray) -> np.ndarray:
+    """Bends from knot to knot are penalised, but not those of a line that is straight in value.
+
+    Knots are quantiles, so without that exception every curve would flatten its tails.
+    """
+    count = len(knots)
+    bends = np.diff(np.eye(count, count + 1), 2, axis=0)
+    penalty = SMOOTHING * bends.T @ bends + RIDGE * np.eye(count + 1)
+    if count < 3:
+        return penalty
+    low, middle, high = np.quantile(knots, [0.25, 0.5, 0.75])
+    line = np.append((knots - middle).clip(-30 * (high - low), 30 * (high - low)) / (high - low), 0)
+    return np.linalg.inv(np.linalg.inv(penalty) + LINE_VARIANCE * np.outer(line, line))
+
+
+def _continued(points: np.ndarray) -> np.ndarray:
+    """With one more at each end, so that new rows beyond the training range keep their order."""
+    if len(points) < 3:
+        return points
+    first, last = (points[[0, -1]] - points[[1, -2]]) * BEYOND + points[[0, -1]]
+    return np.r_[first, points, last]
 
 
 def _background(values: np.ndarray, categorical: bool, hits: np.ndarray) -> np.ndarray:

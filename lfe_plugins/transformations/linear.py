@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -34,7 +34,7 @@ class WeightedSum(Transformation):
         "In a fitted sum, inputs are centred and outliers are clipped, so its values differ from "
         "the formula's by a constant. A missing input adds nothing."
     )
-    output_axes: ClassVar = {"weights": 0}
+    output_axes: ClassVar[Mapping[str, int]] = {"weights": 0}
 
     lows: Floats
     centres: Floats
@@ -94,7 +94,7 @@ class LinearScore(WeightedSum):
         "A weighted sum that rises with the chance of a class. Its inputs are centred, and "
         "outliers are clipped."
     )
-    output_axes: ClassVar = {"weights": 0, "labels": 0}
+    output_axes: ClassVar[Mapping[str, int]] = {"weights": 0, "labels": 0}
 
     labels: Ints
 

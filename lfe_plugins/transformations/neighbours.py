@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -55,7 +55,7 @@ class NeighbourRate(Transformation):
         "The share of a class among the training rows most like this one in those columns. "
         "A row is never its own neighbour."
     )
-    output_axes: ClassVar = dict.fromkeys(
+    output_axes: ClassVar[Mapping[str, int]] = dict.fromkeys(
         ["labels", "counts", "powers", "softness", "pulls", "priors"], 0
     )
 

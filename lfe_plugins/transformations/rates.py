@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -28,7 +28,7 @@ class FoldedLookup(Lookup):
 
     takes = ("key",)
     symmetric = True
-    output_axes: ClassVar = {"values": 2, "plain": 1}
+    output_axes: ClassVar[Mapping[str, int]] = {"values": 2, "plain": 1}
 
     # (cells + 1, outputs), from all the rows.
     plain: Floats = field(default_factory=lambda: np.zeros((0, 0)))
@@ -110,7 +110,7 @@ class TargetRate(FoldedLookup):
         "The share of a class among the training rows with the same values. With folds, rows in "
         "the same range of the fold's column are left out, so that no row sees its own label."
     )
-    output_axes: ClassVar = {**FoldedLookup.output_axes, "labels": 0}
+    output_axes: ClassVar[Mapping[str, int]] = {**FoldedLookup.output_axes, "labels": 0}
 
     labels: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 

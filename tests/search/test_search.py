@@ -87,10 +87,38 @@ def test_finds_a_neighbourhood_and_ignores_noise_columns():
 def test_a_linear_model_gains_with_many_classes(classes):
     X = noise(3_000, 4)
     y = pd.qcut(X.x0 * X.x1, classes, labels=False).map("class {}".format)
-    new = LFETransformer("linear").fit_transform(X[:2_000], y[:2_000])
+    new = LFETransformer("linear").fit(X[:2_000], y[:2_000]).transform(X)
     assert np.isfinite(new.to_numpy()).all()
-    before, after = (LogisticRegression(max_iter=500).fit(t, y[:2_000]) for t in (X[:2_000], new))
-    assert after.score(new, y[:2_000]) > 2 * before.score(X[:2_000], y[:2_000])
+    before, after = (
+        LogisticRegression(max_iter=500).fit(t[:2_000], y[:2_000]).score(t[2_000:], y[2_000:])
+        for t in (X, new)
+    )
+    assert after > 2 * before
+
+
+def test_a_curve_keeps_the_order_of_rows_beyond_the_training_range():
+    X = noise(3_000, 2).clip(-2, 2)
+    lfe = LFETransformer("linear", transformations=["curve"])
+    lfe.fit(X, labels(3 * np.abs(X.x0) - 2.5 + X.x1))
+    beyond = pd.DataFrame({"x0": [2.0, 2.3, 2.6, -2.0, -2.3, -2.6], "x1": 0.0})
+    model = LogisticRegression().fit(lfe.transform(X), labels(3 * np.abs(X.x0) - 2.5 + X.x1))
+    logits = model.decision_function(lfe.transform(beyond)).reshape(2, 3)
+    np.testing.assert_allclose(np.diff(logits) / 0.3, 3, rtol=0.5)
+
+
+def test_no_feature_has_a_constant_or_repeated_term():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"lat": random.integers(0, 60, 3_000) / 4, "lot": random.normal(size=3_000)})
+    for name in ("a", "b"):
+        X[name] = pd.to_datetime(random.integers(0, 900, 3_000), unit="D")
+    y = labels(3 * np.sin(X.lat + 2 * X.lot) + np.sin((X.a - X.b).dt.days / 50))
+    picks = [pick for model in MODELS for pick in LFETransformer(model).fit(X, y).findings_.picks]
+    assert len(picks) > 10
+    for pick in picks:
+        formula = pick.formula.partition("; folds")[0]
+        allowed = 2 if pick.transformation == "group_offset" else 1
+        assert "hour" not in formula and "(lat by lat" not in formula
+        assert max(formula.count("lat"), formula.count("lot")) <= allowed, formula
 
 
 @pytest.mark.parametrize("model", MODELS)
