@@ -19,6 +19,7 @@ FOLDS = 3
 TWO_FOLDS_FROM = 12_000  # Rows: half of these still make a good guide.
 MAX_FOLDS = 4
 LEAST_ROWS = 40
+RUN = 12  # Neighbouring rows are often alike, so this many count as one piece of evidence.
 LEAST_WEIGHT = 1e-12  # Of the mean. Models work in float32, where a fold of less could weigh 0.
 
 Pair = tuple[np.ndarray, np.ndarray]
@@ -88,7 +89,8 @@ def make_splits(
         tests = [blocks * count // BLOCKS == fold for fold in range(count)]
         folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
     folds = [(train, test) for train, test in folds if len(train) and len(test)]
-    return Splits(search, held_out, units[held_out.positions], blocks, folds)
+    clusters = units[held_out.positions] // (RUN if groups is None else 1)
+    return Splits(search, held_out, clusters, blocks, folds)
 
 
 def _units(groups: Any, size: int) -> tuple[Any, np.ndarray]:

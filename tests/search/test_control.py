@@ -25,9 +25,8 @@ def columns_read(recipe):
 
 
 def each_way(**control):
-    for model in MODELS:
-        yield LFETransformer(model, keep_rows=model == "linear", **control)
-    yield LFETransformer("linear", "paper", threshold=0, **control)
+    verified = [LFETransformer(m, keep_rows=m == "linear", **control) for m in MODELS]
+    return [*verified, LFETransformer("linear", "paper", threshold=0, **control)]
 
 
 @pytest.mark.parametrize("lfe", each_way(exclude=["a", 4]), ids=str)
