@@ -247,9 +247,61 @@ def test_features_cannot_get_round_a_monotone_constraint(constraint):
     assert (np.diff(chances, axis=0) >= 0).all()
 
 
-def test_interaction_constraints_leave_no_room_for_features():
-    model = LFELGBMClassifier(interaction_constraints=[[0], [1], [2]], **QUICK).fit(X[NUMBERS], y)
-    assert model.feature_name_ == NUMBERS
+def test_the_guide_sees_a_constrained_column():
+    """The features could only stand in for `score`, which the model has anyway."""
+    table = X[NUMBERS].assign(score=X["debt"] / X["income"])
+    labels = table["score"] + np.random.default_rng(5).normal(0, 0.05, len(X)) > 1
+    model = LFELGBMClassifier(monotone_constraints=[0, 0, 0, 1], **QUICK).fit(table, labels)
+    assert model.lfe_.n_features_in_ == 4 and not model.verdict_.helped
+
+
+def branches(node, above=frozenset()):
+    if "split_feature" not in node:
+        return [above]
+    above = above | {node["split_feature"]}
+    return branches(node["left_child"], above) + branches(node["right_child"], above)
+
+
+@pytest.mark.parametrize("groups", [[[0, 1], [1, 2]], "[0,1],[1,2]"])
+def test_interaction_constraints_hold_for_the_whole_model(groups):
+    labels = (y == "late") | (X["age"] > 70)
+    model = LFELGBMClassifier(interaction_constraints=groups, **QUICK).fit(X[NUMBERS], labels)
+    texts = [*NUMBERS, *formulas(model)]
+    trees = model.booster_.dump_model()["tree_info"]
+    used = {branch for tree in trees for branch in branches(tree["tree_structure"])}
+    read = [{c for c in NUMBERS for i in branch if c in texts[i]} for branch in used]
+    assert any(max(branch, default=0) >= 3 for branch in used)
+    assert {"income", "debt"} in read and not any({"income", "age"} <= each for each in read)
+    assert model.get_params()["interaction_constraints"] == groups != []
+
+
+@pytest.mark.parametrize(
+    ("settings", "allowed"),
+    [
+        ({"exclude": ["age"], "mc": [0, 0, 1]}, True),
+        ({"exclude": "debt", "mc": [0, 0, 1]}, False),
+        ({"exclude": [2], "feature_contri": [1, 0.5, 1]}, False),
+        ({"combine": [["income", "debt"]], "interaction_constraints": [[0, 1, 2]]}, True),
+        ({"combine": [["income", "age"], ["debt"]], "interaction_constraints": [[0, 1]]}, False),
+        ({"combine": [["income", "debt"]], "interaction_constraints": [[0], [1, 2]]}, False),
+    ],
+)
+def test_exclude_and_combine_hold_beside_lightgbms_constraints(settings, allowed):
+    model = LFELGBMClassifier(**settings, **QUICK).fit(X[NUMBERS], y)
+    assert any("debt" in text and "income" in text for text in formulas(model)) == allowed
+
+
+@pytest.mark.parametrize("keep_rows", [False, True])
+def test_only_the_booster_lists_rare_keys_unless_rows_may_be_kept(keep_rows):
+    random = np.random.default_rng(0)
+    team, extra = random.integers(60, size=1_500), random.normal(size=1_500)
+    email = [f"secret{i // 2}" if i < 100 else f"team{key}" for i, key in enumerate(team)]
+    amount = random.normal(0, 100, 60)[team] + extra
+    table = pd.DataFrame({"email": pd.Categorical(email), "amount": amount})
+    settings = {"keep_rows": True} if keep_rows else {}
+    model = LFELGBMClassifier(**settings, **QUICK).fit(table, extra > 0)
+    ours = pickle.dumps({name: part for name, part in vars(model).items() if name != "_Booster"})
+    assert b"team7" in ours and (b"secret" in ours) == keep_rows
 
 
 def test_bins_by_feature_cover_the_new_columns():

@@ -26,6 +26,9 @@ SEARCH_PARAMETERS = (
     "cv",
     "weights",
     "threshold",
+    "keep_rows",
+    "exclude",
+    "combine",
 )
 
 
@@ -33,7 +36,7 @@ class LFELGBMClassifier(LGBMClassifier):
     """`LGBMClassifier`, which first appends the features of `LFETransformer(model="lightgbm")`.
 
     The parameters named here are LFETransformer's, and all others are LGBMClassifier's.
-    `random_state` and `n_jobs` serve both.
+    `random_state`, `n_jobs`, the classes' weights and the constraints on columns serve both.
 
     Attributes
     ----------
@@ -47,6 +50,11 @@ class LFELGBMClassifier(LGBMClassifier):
         An importance for each of X's own columns, for scikit-learn's feature selectors.
     """
 
+    # For a model that was pickled without them.
+    keep_rows: bool = False
+    exclude: Any = None
+    combine: Any = None
+
     def __init__(
         self,
         *,
@@ -57,6 +65,9 @@ class LFELGBMClassifier(LGBMClassifier):
         cv: Any = None,
         weights: Any = None,
         threshold: float | None = None,
+        keep_rows: bool = False,
+        exclude: Any = None,
+        combine: Any = None,
         **kwargs: Any,
     ) -> None:
         self.strategy = strategy
@@ -66,6 +77,9 @@ class LFELGBMClassifier(LGBMClassifier):
         self.cv = cv
         self.weights = weights
         self.threshold = threshold
+        self.keep_rows = keep_rows
+        self.exclude = exclude
+        self.combine = combine
         super().__init__(**kwargs)
 
     def fit(  # type: ignore[override]
@@ -197,12 +211,10 @@ class LFELGBMClassifier(LGBMClassifier):
         params = self.get_params()
         settings = {name: params[name] for name in SEARCH_PARAMETERS}
         weights = parameters.search_weights(params, y, len(frame), sample_weight)
-        free = list(frame.columns.delete(parameters.restricted(params, frame.shape[1])))
-        if not free or parameters.interaction_groups(params, list(frame)):
-            free, settings["max_features"] = list(frame), 0
+        settings.update(parameters.column_limits(params, list(frame)))
         settings.update(random_state=parameters.seed(params), n_jobs=parameters.threads(params))
         frame = frame.astype(dict.fromkeys(frame.columns[categorical], "category"))
-        return LFETransformer(**settings).fit(frame[free], y, groups, weights)
+        return LFETransformer(**settings).fit(frame, y, groups, weights)
 
     def _widened(self, X: Any, levels: Sequence[list[Any]]) -> pd.DataFrame:
         frame, recipe = self._columns.arrange(X), self.recipe_
@@ -211,11 +223,9 @@ class LFELGBMClassifier(LGBMClassifier):
 
     def _columns_read(self) -> dict[str, list[int]]:
         """For each new column, the positions of those of X that it is made of."""
-        features = self._fitted_search().report().to_frame().query("kept")
-        return {
-            name: parameters.positions(columns, self._columns.names, name)
-            for name, columns in zip(features["name"], features["columns"])
-        }
+        recipe, names = self.recipe_, self._columns.names
+        read = {name: recipe.select(name).used_columns for name in recipe.names}
+        return {f: [names.index(recipe.columns[i].name) for i in read[f]] for f in read}
 
     def _process_params(self, stage: str) -> dict[str, Any]:
         """The booster's parameters: none of the search's, and a place for every new column."""

@@ -12,6 +12,7 @@ import pandas as pd
 from lightgbm.basic import _ConfigAliases
 from sklearn.utils.class_weight import compute_sample_weight
 
+from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
 from lfe_plugins.target import factorize_labels, per_row, require_labels, row_weights
 
@@ -81,6 +82,19 @@ def categorical(params: Parameters, frame: pd.DataFrame, declared: Any) -> list[
         declared = _entries(setting(params, "categorical_feature"))
         declared = [int(each) if str(each).isdigit() else each for each in declared]
     return positions(declared, list(frame), "categorical_feature")
+
+
+def column_limits(params: Parameters, names: Sequence[str]) -> dict[str, Any]:
+    """The user's `exclude` and `combine`, narrowed to what LightGBM's constraints allow."""
+    own = limits_for(names, exclude=params["exclude"], combine=params["combine"])
+    excluded = own.excluded.union(restricted(params, len(names)))
+    lists: Any = own.lists
+    if groups := interaction_groups(params, names):
+        lists = groups if lists is None else [some & set(g) for some in lists for g in groups]
+    return {
+        "exclude": [names[i] for i in sorted(excluded)] or None,
+        "combine": lists and [[names[i] for i in sorted(some)] for some in lists],
+    }
 
 
 def restricted(params: Parameters, width: int) -> list[int]:
