@@ -14,9 +14,10 @@ from featuretools.synthesis.deep_feature_synthesis import check_primitive
 
 from lfe_plugins import options
 from lfe_plugins.adapters.featuretools.leaks import Place, columns_read
-from lfe_plugins.adapters.featuretools.primitive import COUNTERPARTS, LABEL_FREE, LFEPrimitive
+from lfe_plugins.adapters.featuretools.primitive import COUNTERPARTS, LFEPrimitive, label_free
 from lfe_plugins.adapters.featuretools.request import Request
 from lfe_plugins.errors import InputError
+from lfe_plugins.limits import Limits
 from lfe_plugins.transformations import CALENDAR, TRANSFORMATIONS
 from lfe_plugins.transformations.keyed import Lookup
 
@@ -40,9 +41,12 @@ class Candidates:
     # With `approximate`, Featuretools applies the cutoffs to other features only if it is computing
     # an aggregation too. So where `dfs` would have had one, this one stays.
     anchor: list[ft.FeatureBase]
+    limits: Limits  # On the target's columns, by their positions.
 
 
-def list_candidates(request: Request, transformations: Any, label: set[Place]) -> Candidates:
+def list_candidates(
+    request: Request, transformations: Any, label: set[Place], limits: Limits
+) -> Candidates:
     transforms = _transform_primitives(request)
     known = [primitive for primitive in transforms if _transformation(primitive, request)]
     allowed = _allowed(request, transformations, [_transformation(p, request) for p in known])
@@ -54,11 +58,21 @@ def list_candidates(request: Request, transformations: Any, label: set[Place]) -
             continue
         if isinstance(feature, ft.IdentityFeature) or feature.unique_name() in seeds:
             kept.append(feature)
+        elif not limits.may_read(own_columns(feature, request)):
+            continue
         elif type(feature) is not ft.TransformFeature or feature.primitive not in known:
             screened.append(feature)
     dates = _date_columns(request, label, {feature.get_name() for feature in kept})
     anchor = aggregations([*kept, *screened])[:1] if request["approximate"] is not None else []
-    return Candidates(kept, dates, screened, allowed, frozenset(map(type, transforms)), anchor)
+    return Candidates(
+        kept, dates, screened, allowed, frozenset(map(type, transforms)), anchor, limits
+    )
+
+
+def own_columns(feature: ft.FeatureBase, request: Request) -> set[int]:
+    """The positions of the target's columns that it reads or joins by."""
+    own = (column for table, column in columns_read(feature) if table == request.target_name)
+    return set(map(request.table.columns.get_loc, own))
 
 
 def aggregations(features: list[ft.FeatureBase]) -> list[ft.FeatureBase]:
@@ -92,7 +106,7 @@ def _allowed(request: Request, transformations: Any, named: Iterable[Any]) -> fr
         return frozenset(named)
     allowed = options.allowed_transformations(transformations)
     barred = {
-        "read the label, which no Featuretools feature may": allowed - LABEL_FREE,
+        "read the label, which no Featuretools feature may": allowed - label_free(),
         "would show a row the times after its cutoff": (
             allowed & LOOKUPS if request.has_row_cutoffs else frozenset()
         ),

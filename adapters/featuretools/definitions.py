@@ -11,8 +11,9 @@ import pandas as pd
 from featuretools.primitives.base import PrimitiveBase
 
 from lfe_plugins.adapters.featuretools.primitive import COUNTERPARTS, LFEPrimitive
-from lfe_plugins.recipe import Recipe, Step
+from lfe_plugins.recipe import Recipe
 from lfe_plugins.table import Column
+from lfe_plugins.transformations import Transformation
 
 # Featuretools' forms of the others can give infinities, so they are used only if asked for.
 ALWAYS_DEFINED = ("sum", "difference", "product")
@@ -24,6 +25,7 @@ class _Slot:
     column: Column
     values: pd.Series
     formula: str
+    origin: tuple[Transformation, list[_Slot]] | None = None  # None for the recipe's columns.
 
 
 class Translator:
@@ -38,33 +40,36 @@ class Translator:
         taken: Collection[str],
     ) -> None:
         self._recipe, self._named, self._taken = recipe, named, set(taken)
-        self._slots = [
+        columns = (
             _Slot(feature, column, rows[feature.get_name()], feature.get_name())
             for feature, column in zip(inputs, recipe.columns)
-        ]
-        for step in recipe.steps:  # Whatever does not read the label has one result.
-            self._slots.append(self._translate(step))
+        )
+        # Whatever can be a primitive has one result.
+        self._slots = recipe.plan.walk(
+            dict(enumerate(columns)), lambda fitted, slots: [self._translate(fitted, slots)]
+        )
 
     def outputs(self) -> list[ft.FeatureBase]:
         features = []
         for output in self._recipe.outputs:
             slot = self._slots[output.slot]
             native = not isinstance(slot.feature.primitive, LFEPrimitive)
-            if output.fill is not None and not (native and slot.values.notna().all()):
-                step = self._recipe.steps[output.slot - len(self._recipe.columns)]
-                slot = self._translate(step, output.fill)
+            needs_fill = output.fill is not None and not (native and slot.values.notna().all())
+            if needs_fill and slot.origin:
+                slot = self._translate(*slot.origin, output.fill)
             features.append(slot.feature)
         return features
 
-    def _translate(self, step: Step, fill: float | None = None) -> _Slot:
-        inputs = [self._slots[i] for i in step.inputs]
-        primitive = LFEPrimitive.of(step.transformation, [slot.column for slot in inputs], fill)
+    def _translate(
+        self, fitted: Transformation, inputs: list[_Slot], fill: float | None = None
+    ) -> _Slot:
+        primitive = LFEPrimitive.of(fitted, [slot.column for slot in inputs], fill)
         values = pd.Series(primitive.compute(*(slot.values for slot in inputs)))
         name = self._unique(primitive.generate_name([slot.formula for slot in inputs]))
         own = self._counterpart(primitive, inputs, values) if fill is None else None
         feature = ft.TransformFeature([slot.feature for slot in inputs], own or primitive, name)
-        formula = step.transformation.formula([slot.formula for slot in inputs], 0, ())
-        return _Slot(feature, Column(name, "number"), values, formula)
+        formula = fitted.formula([slot.formula for slot in inputs], 0, ())
+        return _Slot(feature, Column(name, "number"), values, formula, (fitted, inputs))
 
     def _counterpart(
         self, ours: LFEPrimitive, inputs: list[_Slot], values: pd.Series

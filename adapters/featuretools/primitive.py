@@ -12,17 +12,15 @@ from woodwork.column_schema import ColumnSchema
 from woodwork.logical_types import Datetime, Double
 
 from lfe_plugins import options
+from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError, RecipeError
 from lfe_plugins.recipe.codec import dump_state, load_state
+from lfe_plugins.recipe.records import read_record, to_plain
 from lfe_plugins.table import Column, read_columns, to_table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
+from lfe_plugins.transformations.dates import InZone
 
-LABEL_FREE = frozenset(
-    name
-    for name in options.allowed_transformations(None)
-    if not TRANSFORMATIONS[name].reads_label and not TRANSFORMATIONS[name].needs_rows
-)
 # Featuretools' own forms. They agree with ours wherever they give a finite value.
 COUNTERPARTS = {
     "sum": primitives.AddNumeric,
@@ -45,8 +43,13 @@ class LFEPrimitive(primitives.TransformPrimitive):
     `LFEPrimitive("sigmoid")` can be listed in `trans_primitives`. A transformation with state is
     learnt first: `LFEPrimitive.fit("zscore", table["age"])`.
 
-    `save_features` keeps the constructor's arguments and nothing else, so they are all plain data:
-    the fitted `state`, how each of the `inputs` is read, and the `fill` for missing results.
+    Parameters
+    ----------
+    transformation : str
+        The name of one that does not read the label.
+    state, inputs, fill
+        What `fit` learnt, how each input is read, and what replaces a missing result. They are
+        plain data, as `save_features` keeps the constructor's arguments and nothing else.
     """
 
     name = "lfe"
@@ -70,12 +73,16 @@ class LFEPrimitive(primitives.TransformPrimitive):
                 f"Learn it with LFEPrimitive.fit({transformation!r}, column)."
             ) from None
         if inputs is None:
+            if not INPUTS.keys() >= set(declared.takes):
+                raise InputError(
+                    f"Learn its levels with LFEPrimitive.fit({transformation!r}, ...)."
+                )
             schemas, kinds = zip(*(INPUTS[kind] for kind in declared.takes))
-            inputs = [{"kind": kind, "levels": []} for kind in kinds]
+            inputs = [{"kind": kind} for kind in kinds]
         else:
             schemas = (ColumnSchema(),) * len(inputs)
         self._columns = [
-            Column(f"input {i}", each["kind"], tuple(each["levels"]))
+            read_record(Column, {**each, "name": f"input {i}"}, f"inputs[{i}]")
             for i, each in enumerate(inputs)
         ]
         self.name = f"lfe_{transformation}"
@@ -83,20 +90,37 @@ class LFEPrimitive(primitives.TransformPrimitive):
         self.commutative = declared.symmetric and not state
 
     @classmethod
-    def fit(cls, transformation: str, *columns: pd.Series, **settings: Any) -> LFEPrimitive:
-        """Learn the transformation's state from these columns, one for each of its inputs."""
+    def fit(
+        cls, transformation: str, *columns: pd.Series, keep_rows: bool = False, **settings: Any
+    ) -> LFEPrimitive:
+        """Learn a transformation's state.
+
+        Parameters
+        ----------
+        transformation : str
+        *columns : pandas.Series
+            One for each of its inputs.
+        keep_rows : bool
+            Also list the keys that fewer than 5 rows have. By default they count as new ones.
+        **settings
+            The transformation's own, such as `bands` for "band".
+        """
         declared = _declaration(transformation)
         count = len(declared.takes)
         if len(columns) < count or (len(columns) > count and not declared.variadic):
             raise InputError(f"{transformation} takes {count} columns, not {len(columns)}.")
-        table = to_table(_frame(columns))
+        least_rows = limits_for((), keep_rows=keep_rows).least_rows
+        table = to_table(_frame(columns)).without_rare_levels(least_rows)
         for cells, column, wanted in zip(columns, table.columns, declared.takes):
-            if column.kind == "other" or wanted not in (column.kind, "key"):
+            if column.kind == "other" or wanted not in (column.kind, "key", "any"):
                 name = getattr(cells, "name", column.name)
                 raise InputError(f"{transformation} needs a {wanted}, which {name!r} is not.")
         unlabelled = Target(np.zeros(len(table), int), ("",), np.ones(len(table)))
+        zones = {column.zone for column in table.columns}
+        if issubclass(declared, InZone) and len(zones) == 1:
+            settings.setdefault("zone", zones.pop())
         try:
-            fitted = declared.fit(table.values, unlabelled, **settings)
+            fitted = declared.fit(table.values, unlabelled, least_rows=least_rows, **settings)
         except KeyError as error:
             raise InputError(f"{transformation} needs the keyword argument {error}.") from None
         return cls.of(fitted, table.columns)
@@ -105,7 +129,7 @@ class LFEPrimitive(primitives.TransformPrimitive):
     def of(
         cls, fitted: Transformation, columns: Sequence[Column], fill: float | None = None
     ) -> LFEPrimitive:
-        inputs = [{"kind": column.kind, "levels": list(column.levels)} for column in columns]
+        inputs = [{k: v for k, v in to_plain(column).items() if k != "name"} for column in columns]
         return cls(fitted.name, dump_state(fitted), inputs, fill)
 
     def compute(self, *inputs: pd.Series) -> np.ndarray:
@@ -135,8 +159,14 @@ class LFEPrimitive(primitives.TransformPrimitive):
         return f"the value of {formula}" + ("" if self.fill is None else f", or else {self.fill:g}")
 
 
+def label_free() -> frozenset[str]:
+    """The transformations that can be primitives, users' own included."""
+    kinds = (TRANSFORMATIONS[name] for name in options.allowed_transformations(None))
+    return frozenset(k.name for k in kinds if not (k.reads_label or k.needs_rows or k.output_axes))
+
+
 def _declaration(name: str) -> type[Transformation]:
-    return TRANSFORMATIONS[options.one_of("transformation", name, tuple(sorted(LABEL_FREE)))]
+    return TRANSFORMATIONS[options.one_of("transformation", name, tuple(sorted(label_free())))]
 
 
 def _frame(columns: Sequence[pd.Series]) -> pd.DataFrame:

@@ -11,13 +11,20 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from lfe_plugins import options
-from lfe_plugins.adapters.featuretools.candidates import Candidates, aggregations, list_candidates
+from lfe_plugins.adapters.featuretools.candidates import (
+    Candidates,
+    aggregations,
+    list_candidates,
+    own_columns,
+)
 from lfe_plugins.adapters.featuretools.definitions import Translator
 from lfe_plugins.adapters.featuretools.examples import Examples, column_names
 from lfe_plugins.adapters.featuretools.leaks import label_columns
 from lfe_plugins.adapters.featuretools.request import Request
 from lfe_plugins.adapters.featuretools.schema import without_data
+from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
+from lfe_plugins.limits import Limits
 from lfe_plugins.search import choose_columns
 from lfe_plugins.transformer import LFETransformer, NotFittedError
 from lfe_plugins.verdict import Verdict
@@ -45,6 +52,12 @@ class LFEPrimitiveSelector(BaseEstimator):
         The most rows on which candidates are computed; never more than half the labelled ones.
     cv : None, int or splitter
         Governs every split. It sees sampled rows, in time order.
+    keep_rows : bool
+        Let counts and group means list keys that fewer than 5 rows have.
+    exclude : None or list of names
+        Columns of the target that stay in the matrix, but that no feature reads or joins by.
+    combine : None or list of lists of names
+        Of the target's columns, a feature reads those of one list only.
 
     Attributes
     ----------
@@ -60,6 +73,11 @@ class LFEPrimitiveSelector(BaseEstimator):
         Whether the recommender's features helped, beyond the screened ones.
     """
 
+    # For a selector that was pickled without them.
+    keep_rows: bool = False
+    exclude: Any = None
+    combine: Any = None
+
     def __init__(
         self,
         model: str = "lightgbm",
@@ -71,6 +89,9 @@ class LFEPrimitiveSelector(BaseEstimator):
         weights: Any = None,
         random_state: Any = 0,
         threshold: float | None = None,
+        keep_rows: bool = False,
+        exclude: Any = None,
+        combine: Any = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -81,6 +102,9 @@ class LFEPrimitiveSelector(BaseEstimator):
         self.weights = weights
         self.random_state = random_state
         self.threshold = threshold
+        self.keep_rows = keep_rows
+        self.exclude = exclude
+        self.combine = combine
 
     def fit(
         self,
@@ -103,7 +127,8 @@ class LFEPrimitiveSelector(BaseEstimator):
         limit = options.feature_limit(self.max_features if given in (-1, None) else given)
         examples = Examples.of(request, y, groups)
         label = label_columns(examples, y if isinstance(y, str) else y.name)
-        candidates = list_candidates(request, self.transformations, label)
+        limits = limits_for(request.table, exclude=self.exclude, combine=self.combine)
+        candidates = list_candidates(request, self.transformations, label, limits)
         chosen = self._choose(replace(examples, anchor=candidates.anchor), candidates, limit)
 
         features = [*candidates.kept, *chosen]
@@ -201,6 +226,8 @@ class LFEPrimitiveSelector(BaseEstimator):
             weights=self.weights,
             random_state=self.random_state,
             threshold=self.threshold,
+            keep_rows=self.keep_rows,
+            **_limits_on_inputs(inputs, candidates.limits, request),
         ).fit(rows, examples.target.labels, groups=examples.groups)
         self.verdict_ = lfe.verdict_
         parts = [part for f in at_hand for part in (f, *f.get_dependencies(deep=True))]
@@ -209,6 +236,16 @@ class LFEPrimitiveSelector(BaseEstimator):
             taken.extend(request["cutoff_time"].columns)
         features = Translator(lfe.recipe_, inputs, rows, candidates.named, taken).outputs()
         return [feature for feature in features if _depth(feature, request) <= request.max_depth]
+
+
+def _limits_on_inputs(inputs: Features, limits: Limits, request: Request) -> dict[str, Any]:
+    """`exclude` and `combine` for a table of features, from those for the target's columns."""
+    reads = {feature.get_name(): own_columns(feature, request) for feature in inputs}
+    lists = [[name for name in reads if reads[name] <= some] for some in limits.lists or ()]
+    return {
+        "exclude": [name for name in reads if not limits.may_read(reads[name])],
+        "combine": lists or None,
+    }
 
 
 def _depth(feature: ft.FeatureBase, request: Request) -> int:

@@ -188,3 +188,17 @@ def test_nothing_to_return_is_no_error(shop):
     y = pd.Series(np.arange(200) % 2, entityset["customers"].index)
     matrix, features = run(entityset, y, ignore_columns={"customers": ["age", "region"]})
     assert features == [] and matrix.shape == (200, 0)
+
+
+def test_an_excluded_column_stays_but_is_neither_read_nor_joined_by(shop):
+    entityset = shop()
+    customers = entityset["customers"]
+    y = noisy_sign(customers["region"].map(entityset["regions"]["wealth"]).rename(None))
+    assert "regions.wealth" in run(entityset, y)[0]
+    matrix, features = run(entityset, y, exclude=["region"])
+    assert "region" in matrix
+    assert [f.get_name() for f in features if ("customers", "region") in columns_read(f)] == [
+        "region"
+    ]
+    with pytest.raises(LFEError, match="exclude names 'wealth', which is not a column"):
+        run(entityset, y, exclude=["wealth"])

@@ -264,3 +264,22 @@ def test_errors_name_the_cause(change, message, loans, pruned):
 def test_unfitted_selector_says_so():
     with pytest.raises(LFEError, match="not fitted"):
         LFEPrimitiveSelector().dfs_arguments()
+
+
+@pytest.mark.parametrize("primitives", [None, ["divide_numeric"], ["greater_than"]])
+@pytest.mark.parametrize(
+    ("limits", "allowed"),
+    [
+        ({"exclude": ["age"]}, True),
+        ({"exclude": "debt"}, False),
+        ({"combine": [["debt", "income"], ["age", "region"]]}, True),
+        ({"combine": [["debt", "age"], ["income", "age"]]}, False),
+    ],
+)
+def test_exclude_and_combine(limits, allowed, primitives, loans, entityset_of):
+    """They hold for what the recommender proposes, and for what Featuretools lists."""
+    selector = LFEPrimitiveSelector(**limits)
+    selector.fit(entityset_of(loans[0]), "loans", loans[1], trans_primitives=primitives)
+    names = [feature.get_name() for feature in selector.chosen_]
+    assert any("debt" in name and "income" in name for name in names) == allowed
+    assert {"debt", "income", "age"} <= {feature.get_name() for feature in selector.features_}

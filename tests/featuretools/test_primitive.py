@@ -11,8 +11,8 @@ import featuretools as ft
 
 from lfe_plugins import LFEError
 from lfe_plugins.adapters.featuretools import LFEPrimitive
-from lfe_plugins.adapters.featuretools.primitive import LABEL_FREE
-from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY
+from lfe_plugins.adapters.featuretools.primitive import label_free
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, TRANSFORMATIONS, Transformation
 
 NAN = np.nan
 TABLE = pd.DataFrame(
@@ -40,7 +40,7 @@ CASES = {
     "difference": (["x", "n"], [-6, 0, -1, NAN, -2.5, NAN]),
     "product": (["x", "n"], [-8, 0, 2, NAN, 12.5, NAN]),
     "ratio": (["n", "x"], [-0.5, NAN, 2, NAN, 2, NAN]),
-    "band": (["x"], [0, 0, 0, 0, 1, NAN]),
+    "band": (["x"], [0, 0, 1, 1, 1, NAN]),
     "group_mean": (["x", "shop"], [-0.475, 0.05, -0.475, -0.475, 1.3, 0.05]),
     "count": (["shop", "n"], [2, 1, 2, 1, 1, 1]),
     "days_between": (["start", "end"], [3.5, 2.5, 1.5, 0.5, -0.5, -1.5]),
@@ -50,7 +50,7 @@ SETTINGS = {"band": {"bands": 2}}
 
 def feature_of(name, entityset, columns):
     primitive = LFEPrimitive.fit(
-        name, *(TABLE[column] for column in columns), **SETTINGS.get(name, {})
+        name, *(TABLE[column] for column in columns), keep_rows=True, **SETTINGS.get(name, {})
     )
     return ft.Feature([entityset["loans"].ww[column] for column in columns], primitive=primitive)
 
@@ -66,7 +66,7 @@ def test_values_are_right_and_survive_saving(name, entityset_of, assert_replays)
 
 
 def test_only_the_isotonic_fit_of_the_papers_transformations_is_refused():
-    assert {each.name for each in PAPER_UNARY + PAPER_BINARY} - LABEL_FREE == {"isotonic"}
+    assert {each.name for each in PAPER_UNARY + PAPER_BINARY} - label_free() == {"isotonic"}
 
 
 def test_levels_match_by_value_on_other_rows(entityset_of):
@@ -74,6 +74,29 @@ def test_levels_match_by_value_on_other_rows(entityset_of):
     later = TABLE.assign(shop=pd.Categorical(["b", "new", "a", "a", "b", "b"], ["new", "b", "a"]))
     matrix = ft.calculate_feature_matrix([feature], entityset_of(later))
     assert matrix.iloc[:, 0].tolist() == [2, 1, 3, 3, 2, 2]
+
+
+@pytest.mark.parametrize("name", ["hour", "weekday", "day"])
+def test_calendar_parts_keep_the_columns_zone(name, entityset_of, assert_replays):
+    """An entity set keeps only the clock time, so the zone must come back with the primitive."""
+    midnights = pd.Series(pd.date_range("2024-03-28", periods=6, tz="Europe/Berlin"))
+    expected = getattr(midnights.dt, name)
+    entityset = entityset_of(TABLE.assign(start=midnights))
+    primitive = LFEPrimitive.fit(name, midnights)
+    features = [ft.Feature(entityset["loans"].ww["start"], primitive=primitive)]
+    np.testing.assert_array_equal(
+        ft.calculate_feature_matrix(features, entityset).squeeze(), expected
+    )
+    (loaded,) = ft.load_features(ft.save_features(features))
+    for cells in midnights, midnights.dt.tz_convert("UTC"), midnights.dt.tz_localize(None):
+        np.testing.assert_array_equal(loaded.primitive(cells), expected)
+
+
+def test_a_saved_primitive_reads_text_as_its_fit_did(entityset_of):
+    dates = pd.Series(["24/07/2024", "25/07/2024", "04/07/2024"])
+    start = entityset_of(TABLE)["loans"].ww["start"]
+    saved = ft.save_features([ft.Feature(start, primitive=LFEPrimitive.fit("month", dates))])
+    assert ft.load_features(saved)[0].primitive(["04/07/2024"]).tolist() == [7]
 
 
 def test_works_in_a_plain_dfs_call(entityset_of):
@@ -86,6 +109,28 @@ def test_works_in_a_plain_dfs_call(entityset_of):
     assert set(matrix) == {"x", "n", "shop", "tanh(x)", "tanh(n)", "n * x"}
     np.testing.assert_allclose(matrix["tanh(x)"], np.tanh(X))
     assert ft.describe_feature(features[-1]) == 'The value of tanh(the "x").'
+
+
+def test_a_users_own_transformation_is_a_primitive_too(entityset_of, assert_replays):
+    class Length(Transformation):
+        name = "length"
+        takes = ("number", "number")
+        symmetric = True
+
+        def apply(self, a, b):
+            return np.hypot(a, b)
+
+    try:
+        entityset = entityset_of(TABLE)
+        matrix, features = ft.dfs(
+            entityset=entityset,
+            target_dataframe_name="loans",
+            trans_primitives=[LFEPrimitive("length")],
+        )
+        np.testing.assert_allclose(matrix["length(n & x)"], np.hypot(X, [2, 0, 2, NAN, 5, 1]))
+        assert_replays(matrix, features, entityset)
+    finally:
+        del TRANSFORMATIONS["length"]
 
 
 def test_loads_in_a_new_process(entityset_of, tmp_path):
@@ -132,7 +177,8 @@ def test_inputs_from_a_parent_that_rows_lack():
 
     def feature(name, *columns):
         inputs = [ft.Feature(entityset["loans"].ww[column], "visits") for column in columns]
-        return ft.Feature(inputs, primitive=LFEPrimitive.fit(name, *map(parents.get, columns)))
+        primitive = LFEPrimitive.fit(name, *map(parents.get, columns), keep_rows=True)
+        return ft.Feature(inputs, primitive=primitive)
 
     features = [
         feature("days_between", "start", "end"),
