@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from lfe_plugins import options
+from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
 from lfe_plugins.transformer import LFETransformer
 
@@ -63,19 +65,31 @@ MODELS_WITHOUT_GAPS = ("random_forest", "linear")
 OFF = "off"
 
 
-def register(warm_start: bool = False) -> None:
+def register(
+    warm_start: bool = False, *, keep_rows: bool = False, exclude: Any = None, combine: Any = None
+) -> None:
     """Offer both components to every search in this process, until `unregister()`.
 
-    With `warm_start`, LFEDataPreprocessor also stands in for auto-sklearn's own data preprocessor,
-    so that the meta-learned first configurations all get our features.
+    Parameters
+    ----------
+    warm_start : bool
+        Let LFEDataPreprocessor also stand in for auto-sklearn's own data preprocessor, so that the
+        meta-learned first configurations all get our features.
+    keep_rows, exclude, combine
+        As for `LFETransformer`. LFEFeaturePreprocessor cannot tell your columns apart, so with
+        `exclude` or `combine` it is not offered.
     """
     from lfe_plugins.search import warm_up
 
     unregister()
-    feature_preprocessing.add_preprocessor(LFEFeaturePreprocessor)
-    data_preprocessing.add_preprocessor(LFEDataPreprocessor)
+    limits_for((), keep_rows=keep_rows)
+    given = {"keep_rows": keep_rows or None, "exclude": exclude, "combine": combine}
+    limits = {name: value for name, value in given.items() if value is not None}
+    if exclude is None and combine is None:
+        feature_preprocessing.add_preprocessor(_limited(LFEFeaturePreprocessor, limits))
+    data_preprocessing.add_preprocessor(_limited(LFEDataPreprocessor, limits))
     if warm_start:
-        data_preprocessing.add_preprocessor(feature_type)
+        data_preprocessing.add_preprocessor(_limited(feature_type, limits))
     os.environ.setdefault(CACHE_VARIABLE, _private_folder().name)
     warm_up()  # Evaluations are new processes: they inherit the kernels, or find them on disk.
 
@@ -109,6 +123,8 @@ def ensemble_features(automl: Any) -> pd.DataFrame:
 class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
     """Appends features of the encoded, imputed and rescaled columns, which have no names."""
 
+    limits: Mapping[str, Any] = {}  # From `register`.
+
     def __init__(
         self,
         strategy: str = "verified",
@@ -123,7 +139,8 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
 
     def fit(self, X: Any, y: Any) -> LFEFeaturePreprocessor:
         options.one_of("model", self.model, MODELS_WITHOUT_GAPS)
-        self.lfe_ = _search(X, y, self.random_state, **{s: getattr(self, s) for s in SETTINGS})
+        settings = {name: getattr(self, name) for name in SETTINGS}
+        self.lfe_ = _search(X, y, self.random_state, **settings, **self.limits)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -133,17 +150,19 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
     def get_properties(dataset_properties: Any = None) -> dict[str, Any]:
         return _properties(output=(DENSE, UNSIGNED_DATA))
 
-    @staticmethod
+    @classmethod
     def get_hyperparameter_search_space(
-        feat_type: Any = None, dataset_properties: Any = None
+        cls, feat_type: Any = None, dataset_properties: Any = None
     ) -> ConfigurationSpace:
-        return _with_settings(ConfigurationSpace(), options.STRATEGIES, MODELS_WITHOUT_GAPS)
+        space = ConfigurationSpace()
+        return _with_settings(space, options.STRATEGIES, MODELS_WITHOUT_GAPS, cls.limits)
 
 
 class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
     """Appends features of the raw columns, then runs auto-sklearn's own data preprocessing."""
 
     strategies: tuple[str, ...] = options.STRATEGIES
+    limits: Mapping[str, Any] = {}  # From `register`.
 
     def __init__(
         self,
@@ -164,7 +183,7 @@ class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
         settings = {name: config.pop(name) for name in SETTINGS if name in config}
         self.lfe_, feat_type = None, self.feat_type
         if settings.setdefault("strategy", self._unconfigured_strategy()) != OFF:
-            self.lfe_ = _search(self._typed(X), y, self.random_state, **settings)
+            self.lfe_ = _search(self._typed(X), y, self.random_state, **settings, **self.limits)
             kinds = self._kinds(X) + ["numerical"] * len(self.lfe_.recipe_.outputs)
             feat_type = dict(enumerate(kinds))
         self.preprocessor = FeatTypeSplit(
@@ -185,10 +204,13 @@ class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
         kinds = self.feat_type
         applies = _is_dense_classification(dataset_properties or {})
         if applies and kinds is not None:
+            limits_for(kinds, **self.limits)  # Now, as `fit` hides an evaluation's error.
             kinds = dict(enumerate([*kinds.values(), "numerical"]))  # For the new columns.
         host = FeatTypeSplit(feat_type=kinds, dataset_properties=dataset_properties)
         space = host.get_hyperparameter_search_space(dataset_properties=dataset_properties)
-        return _with_settings(space, self.strategies, options.MODELS) if applies else space
+        if not applies:
+            return space
+        return _with_settings(space, self.strategies, options.MODELS, self.limits)
 
     def _unconfigured_strategy(self) -> str:
         return self.strategies[0]
@@ -231,12 +253,29 @@ class feature_type(LFEDataPreprocessor, AutoSklearnPreprocessingAlgorithm):
         return OFF
 
 
+class _Limited(type):
+    """A component with `register`'s limits. Workers are sent nothing but its class."""
+
+    limits: Mapping[str, Any]
+
+
+def _limited(component: type, limits: Mapping[str, Any]) -> Any:
+    if not limits:
+        return component
+    # auto-sklearn knows a component by its name, and insists on this direct base.
+    bases = (component, AutoSklearnPreprocessingAlgorithm)
+    return _Limited(component.__name__, bases, {"limits": limits})
+
+
+copyreg.pickle(_Limited, lambda cls: (_limited, (cls.__bases__[0], cls.limits)))
+
+
 def _search(
-    X: Any, y: Any, seed: Any, strategy: str, model: str = "lightgbm", transformations: str = "all"
+    X: Any, y: Any, seed: Any, transformations: str = "all", **settings: Any
 ) -> LFETransformer:
     """A fitted transformer. Evaluations with the same rows and settings share it in a file."""
     allowed = None if transformations == "all" else transformations
-    lfe = LFETransformer(model, strategy, allowed, random_state=seed or 0)
+    lfe = LFETransformer(transformations=allowed, random_state=seed or 0, **settings)
     folder = os.environ.get(CACHE_VARIABLE, "")
     memory = joblib.Memory(folder if os.path.isdir(folder) else None, verbose=0)
     return memory.cache(_fit)(lfe, X, y)
@@ -253,14 +292,17 @@ def _private_folder() -> tempfile.TemporaryDirectory:
 
 
 def _with_settings(
-    space: ConfigurationSpace, strategies: tuple[str, ...], models: tuple[str, ...]
+    space: ConfigurationSpace,
+    strategies: tuple[str, ...],
+    models: tuple[str, ...],
+    limits: Mapping[str, Any],
 ) -> ConfigurationSpace:
     """Few and discrete, so that most evaluations reuse a search. Each default comes first."""
-    choices = (strategies, models, ("all", "formulas"))
-    strategy, _, transformations = space.add_hyperparameters(
-        [CategoricalHyperparameter(name, list(values)) for name, values in zip(SETTINGS, choices)]
-    )
-    space.add_condition(EqualsCondition(transformations, strategy, "verified"))
+    strategy = space.add_hyperparameter(CategoricalHyperparameter("strategy", list(strategies)))
+    space.add_hyperparameter(CategoricalHyperparameter("model", list(models)))
+    if limits.get("keep_rows"):  # Otherwise there are no neighbour rates to leave out.
+        kinds = CategoricalHyperparameter("transformations", ["all", "formulas"])
+        space.add_condition(EqualsCondition(space.add_hyperparameter(kinds), strategy, "verified"))
     return space
 
 

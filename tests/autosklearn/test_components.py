@@ -1,5 +1,7 @@
 """The components inside auto-sklearn's own pipelines, without a search around them."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +42,6 @@ def fit_pipeline(X, y, step, component, **settings):
 @pytest.mark.parametrize(
     ("step", "component", "settings"),
     [
-        ("data_preprocessor", "LFEDataPreprocessor", {"transformations": "formulas"}),
         ("data_preprocessor", "LFEDataPreprocessor", {"model": "linear"}),
         ("data_preprocessor", "LFEDataPreprocessor", {"strategy": "paper"}),
         ("feature_preprocessor", "LFEFeaturePreprocessor", {"model": "random_forest"}),
@@ -71,6 +72,46 @@ def test_data_preprocessor_finds_what_the_transformer_finds_on_raw_columns(loans
     direct = LFETransformer(random_state=1).fit(X, y)
     assert direct.recipe_.names
     pd.testing.assert_frame_equal(ours.choice.lfe_.transform(X_test), direct.transform(X_test))
+
+
+@pytest.mark.parametrize("step", ["data_preprocessor", "feature_preprocessor"])
+def test_rows_are_kept_and_neighbour_rates_tuned_only_if_asked(loans, step):
+    component = {"d": "LFEDataPreprocessor", "f": "LFEFeaturePreprocessor"}[step[0]]
+    register()
+    pipeline = fit_pipeline(*loans[:2], step, component)
+    assert f"{step}:{component}:transformations" not in pipeline.config
+    assert not pipeline[step].choice.lfe_.keep_rows
+
+    register(keep_rows=True)
+    pipeline = fit_pipeline(*loans[:2], step, component, transformations="formulas")
+    unregister()
+    lfe = pickle.loads(pickle.dumps(pipeline)).fit(*loans[2:])[step].choice.lfe_
+    assert (lfe.keep_rows, lfe.transformations) == (True, "formulas")
+
+
+@pytest.mark.parametrize("keep_rows", [False, True])
+def test_our_part_of_a_pickle_lists_rare_keys_only_if_asked(keep_rows):
+    random = np.random.default_rng(0)
+    team, extra = random.integers(60, size=1_500), random.normal(size=1_500)
+    email = [f"secret{i // 2}" if i < 100 else f"team{key}" for i, key in enumerate(team)]
+    amount = random.normal(0, 100, 60)[team] + extra
+    X = pd.DataFrame({"email": pd.Categorical(email), "amount": amount})
+    register(warm_start=True, **({"keep_rows": True} if keep_rows else {}))
+    pipeline = fit_pipeline(X, 1 * (extra > 0), "data_preprocessor", "feature_type")
+    component = vars(pipeline["data_preprocessor"].choice)
+    ours = pickle.dumps({name: part for name, part in component.items() if name != "preprocessor"})
+    assert b"team7" in ours and (b"secret" in ours) == keep_rows
+
+
+@pytest.mark.parametrize("limits", [{"exclude": ["debt"]}, {"combine": [["debt"], ["income"]]}])
+def test_exclude_and_combine_reach_every_search(loans, limits):
+    register(warm_start=True, **limits)
+    for component in "feature_type", "LFEDataPreprocessor":
+        pipeline = fit_pipeline(*loans[:2], "data_preprocessor", component)
+        lfe = pipeline["data_preprocessor"].choice.lfe_
+        assert not any("debt" in name and "income" in name for name in lfe.recipe_.names)
+    with pytest.raises(ValueError, match="unknown component: LFEFeaturePreprocessor"):
+        fit_pipeline(*loans[:2], "feature_preprocessor", "LFEFeaturePreprocessor")
 
 
 def test_table_of_only_categories_and_text_with_integer_names():

@@ -107,7 +107,7 @@ def test_refit_searches_the_new_rows(warm_started, loans):
 def test_two_workers_run_both_components_on_an_array_with_folds(loans):
     X, y, _, _ = loans
     X = X.assign(region=X["region"].cat.codes).to_numpy(float)
-    register()
+    register(keep_rows=True)
     cluster = loopback_cluster(processes=False)
     with cluster, Client(cluster) as client:
         automl = search(
@@ -132,9 +132,16 @@ def test_two_workers_run_both_components_on_an_array_with_folds(loans):
             assert isinstance(first, LFEDataPreprocessor)
             assert first.lfe_.recipe_.columns[0].is_categorical
             assert first.lfe_.random_state == second.lfe_.random_state == 7
+            assert first.lfe_.keep_rows and second.lfe_.keep_rows
             assert second.lfe_.n_features_in_ > X.shape[1]
     assert set(ensemble_features(automl)["fold"]) == {0, 1}
     assert pd.Series(automl.predict(X) == y).mean() > 0.9
+
+
+def test_a_misspelt_column_is_refused_before_any_evaluation(loans):
+    register(warm_start=True, exclude=["dept"])
+    with pytest.raises(LFEError, match="exclude names 'dept'"):
+        search(1).fit(*loans[:2])
 
 
 def test_features_of_an_unfitted_search_are_refused():
