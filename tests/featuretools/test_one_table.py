@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
-from sklearn.tree import DecisionTreeClassifier
 
 pytest.importorskip("featuretools.synthesis")
 
@@ -23,11 +22,10 @@ def run(entityset, y, **arguments):
 
 
 def best_auc(matrix, y):
-    """Of a tree with four leaves on any one new column."""
-    new, y = matrix.drop(columns=OWN, errors="ignore").astype(float).fillna(0), y[matrix.index]
-    tree = DecisionTreeClassifier(max_depth=2)
-    chances = (tree.fit(new[[name]], y).predict_proba(new[[name]])[:, 1] for name in new)
-    return max((roc_auc_score(y, each) for each in chances), default=0.5)
+    """Of any one new column, on its own."""
+    new = matrix.drop(columns=OWN, errors="ignore").astype(float).fillna(0)
+    areas = [roc_auc_score(y[matrix.index], values) for _, values in new.items()]
+    return max([0.5, *areas, *(1 - area for area in areas)])
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +38,7 @@ def test_finds_the_ratio_and_keeps_the_columns(loans, pruned):
     _, matrix, features = pruned
     pd.testing.assert_frame_equal(matrix[OWN], loans[0].set_index("id"))
     assert list(matrix) == [feature.get_name() for feature in features]
-    assert best_auc(matrix, loans[1]) > 0.95
+    assert best_auc(matrix, loans[1]) > 0.97
     lightgbm.LGBMClassifier(n_estimators=1, verbose=-1).fit(matrix, loans[1])  # Takes the names.
 
 
@@ -72,7 +70,7 @@ def test_shuffled_labels_add_nothing(loans, entityset_of):
 def test_unlabelled_rows_get_features_too(loans, entityset_of):
     matrix, _ = run(entityset_of(loans[0]), loans[1].iloc[:800])
     assert len(matrix) == 1_200
-    assert best_auc(matrix.iloc[800:], loans[1]) > 0.95
+    assert best_auc(matrix.iloc[800:], loans[1]) > 0.97
 
 
 def test_named_primitives_come_back_as_featuretools_own(loans, entityset_of):
@@ -88,7 +86,7 @@ def test_a_zero_divisor_gives_no_infinity(loans, entityset_of):
     table = loans[0].copy()
     table.loc[3, "income"] = table.loc[4, "debt"] = 0
     matrix, _ = run(entityset_of(table), loans[1], trans_primitives=["divide_numeric"])
-    assert best_auc(matrix, loans[1]) > 0.95
+    assert best_auc(matrix, loans[1]) > 0.97
     assert not np.isinf(matrix.select_dtypes("number")).any().any()
 
 
@@ -98,7 +96,7 @@ def test_other_models_get_no_missing_values(model, loans, entityset_of, assert_r
     table.loc[:20, "debt"] = np.nan
     entityset = entityset_of(table)
     matrix, features = run(entityset, loans[1], model=model)
-    assert best_auc(matrix, loans[1]) > 0.9
+    assert best_auc(matrix, loans[1]) > 0.95
     assert np.isfinite(matrix.drop(columns=OWN)).all().all()
     assert_replays(matrix, features, entityset)
 
@@ -169,7 +167,7 @@ def test_a_column_named_like_a_feature_is_not_overwritten(loans, entityset_of):
     table = loans[0].assign(**{"debt / income": 1.0, "income / debt": 2.0})
     matrix, _ = run(entityset_of(table), loans[1], trans_primitives=["divide_numeric"])
     assert set(matrix["debt / income"]) == {1} and set(matrix["income / debt"]) == {2}
-    assert best_auc(matrix, loans[1]) > 0.95
+    assert best_auc(matrix, loans[1]) > 0.97
 
 
 def test_days_between_dates(entityset_of, assert_replays):
@@ -191,7 +189,7 @@ def test_the_label_and_its_copies_are_left_out(by_name, loans, entityset_of):
     table = loans[0].assign(risky=risky, status=np.where(risky, "bad", "good"), code=7.0 * risky)
     matrix, features = run(entityset_of(table), "risky" if by_name else loans[1].rename(None))
     assert {column for feature in features for _, column in columns_read(feature)} == set(OWN)
-    assert best_auc(matrix, loans[1]) > 0.95
+    assert best_auc(matrix, loans[1]) > 0.97
 
 
 def test_copies_of_the_label_with_gaps_are_left_out(loans, entityset_of):
