@@ -110,7 +110,7 @@ def test_exclude_and_combine_reach_every_search(loans, limits):
         pipeline = fit_pipeline(*loans[:2], "data_preprocessor", component)
         lfe = pipeline["data_preprocessor"].choice.lfe_
         assert not any("debt" in name and "income" in name for name in lfe.recipe_.names)
-    with pytest.raises(ValueError, match="unknown component: LFEFeaturePreprocessor"):
+    with pytest.raises(ValueError, match=r"'LFEFeaturePreprocessor' .* is not valid"):
         fit_pipeline(*loans[:2], "feature_preprocessor", "LFEFeaturePreprocessor")
 
 
