@@ -121,6 +121,9 @@ def test_array_with_names_and_declared_categories(declared):
     assert any("debt" in formula for formula in formulas(model))
     assert model.score(test, y_test) > 0.97
     assert not hasattr(model, "feature_names_in_")
+    backwards = pd.DataFrame(test, columns=X.columns).iloc[:, ::-1]
+    np.testing.assert_array_equal(model.predict_proba(backwards), model.predict_proba(test))
+    assert (model.predict_proba(dict(backwards.iloc[0])) == model.predict_proba(test[:1])).all()
 
 
 def test_columns_match_by_name(fitted):
@@ -154,6 +157,13 @@ def test_levels_match_however_they_are_typed(at_fit, later):
     model.fit(X.assign(region=shops.astype(at_fit).astype("category")), shops % 2)
     for cells in shops.astype(later), shops.astype(later).astype("category"):
         np.testing.assert_array_equal(model.predict(X.assign(region=cells)), shops % 2)
+
+
+def test_a_word_among_levels_that_look_like_dates_is_a_new_level():
+    days = pd.Categorical(np.where(y == "late", "2024-01-01", "2024-01-02"))
+    model = LFELGBMClassifier(max_features=0, **QUICK).fit(X.assign(region=days), y)
+    new, missing = (model.predict_proba({**X.iloc[0], "region": cell}) for cell in ("other", None))
+    np.testing.assert_array_equal(new, missing)
 
 
 def test_text_among_numbers_is_refused_by_name(fitted):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -13,6 +14,7 @@ import pandas as pd
 from lfe_plugins.errors import InputError
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.table import Column, read_columns, to_table
+from lfe_plugins.table.frames import open_frame
 
 NUMERIC = "biuf"
 
@@ -51,7 +53,11 @@ class _Columns:
         """Fit's columns under `names`, with their cells as given."""
         if isinstance(X, pd.DataFrame) and X.columns.tolist() == self.names:
             return X
-        arranged = self.arranger.transform(X, complete=True)
+        arranger = self.arranger
+        if not arranger.named and set(self.names) <= set(open_frame(X).names or ()):
+            renamed = (replace(c, name=name) for c, name in zip(arranger.columns, self.names))
+            arranger = replace(arranger, columns=tuple(renamed), named=True)
+        arranged = arranger.transform(X, complete=True)
         if isinstance(arranged, np.ndarray):
             if self.categories:
                 raise InputError(
@@ -101,13 +107,19 @@ def _as_levels(cells: pd.Series, levels: pd.Index) -> pd.Categorical:
     given = pd.Categorical(cells)
     positions = levels.astype(object).get_indexer(given.categories.astype(object))
     if (positions < 0).any() and len(levels):
-        # Twice each, or they would be taken for IDs.
-        described = to_table(pd.DataFrame({cells.name: pd.Categorical(levels.repeat(2))}))
-        meanings = pd.Series(range(len(levels)), described.values[0][::2])
-        meanings = meanings[meanings.index.notna() & ~meanings.index.duplicated()]
-        spelt = _read(pd.Series(given.categories), described.columns[0])
-        positions = np.where(positions < 0, meanings.reindex(spelt, fill_value=-1), positions)
-    return pd.Categorical.from_codes(np.append(positions, -1)[given.codes], levels)
+        positions = np.where(positions < 0, _spelt_levels(given.categories, levels), positions)
+    return pd.Categorical.from_codes(np.append(positions, -1)[given.codes], levels, given.ordered)
+
+
+def _spelt_levels(cells: pd.Index, levels: pd.Index) -> Any:
+    """The position of the level that each cell spells, or -1."""
+    # Twice each, or they would be taken for IDs.
+    table = to_table(pd.DataFrame({"level": pd.Categorical(levels.repeat(2))}))
+    if not table.columns[0].is_categorical:
+        return -1
+    positions = pd.Series(range(len(levels)), table.values[0][::2])
+    positions = positions[positions.index.notna() & ~positions.index.duplicated()]
+    return positions.reindex(_read(pd.Series(cells), table.columns[0]), fill_value=-1)
 
 
 def _read(cells: pd.Series, column: Column) -> np.ndarray:
