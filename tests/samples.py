@@ -77,6 +77,7 @@ def every_feature():
         feature("days_between", 4, 5),
         feature("count", 2, feature("band", 0, bands=3)),
         feature("repeats", 1),
+        feature("expression", 0, 1, program=("input 0", "input 1", "number 1", "+ 2", "/ 2")),
         feature("group_mean", 0, 2),
         feature("log_odds", feature("target_rate", 2, variant=1)),
         feature("group_offset", 0, 3),

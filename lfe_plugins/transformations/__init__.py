@@ -13,6 +13,7 @@ from lfe_plugins.transformations.arithmetic import (
 from lfe_plugins.transformations.base import TRANSFORMATIONS, Transformation
 from lfe_plugins.transformations.curves import Curve, Isotonic
 from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
+from lfe_plugins.transformations.expressions import Expression
 from lfe_plugins.transformations.feature import Feature
 from lfe_plugins.transformations.fingerprint import Fingerprint
 from lfe_plugins.transformations.folds import Fold
@@ -47,6 +48,7 @@ __all__ = [
     "Day",
     "DaysBetween",
     "Difference",
+    "Expression",
     "Family",
     "Feature",
     "Fingerprint",

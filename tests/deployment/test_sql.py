@@ -18,6 +18,7 @@ from lfe_plugins.sql import DIALECTS
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Feature
+from lfe_plugins.transformations.operations import OPERATIONS
 
 TYPES = {
     "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",
@@ -95,7 +96,14 @@ RATIO, BAND = Feature(t.Ratio, (A, B)), Feature(t.Band, (A,), (("bands", 4),))
 PAIRS = [(A, B), (A, TINY), (TINY, A), (SMALL, SMALL), (MANY, SMALL), (FLAG, PRICE), (RATIO, A)]
 KEYS = [(COLOUR,), (TOWN,), (PRICE,), (FLAG, SMALL), (TOWN, MANY, COLOUR), (BAND, COLOUR)]
 CURVE = {"knots": (-1, 0, 1e-300, 0.3, 9), "heights": (2, 0, 1, 1, -4), "missing": 7.0, "label": 1}
+PROGRAMS = [
+    (*(f"input {i}" for i in range(op.arity)), f"{word} {op.arity}")
+    for word, op in OPERATIONS.items()
+]
 CASES = {
+    "expression": [
+        Feature(t.Expression, (A, B, SMALL)[: len(p) - 1], (("program", p),)) for p in PROGRAMS
+    ],
     **{u.name: each(u, *NUMBERS, (RATIO,)) for u in t.PAPER_UNARY},
     **{b.name: each(b, *PAIRS) for b in t.ARITHMETIC},
     **{part.name: each(part, (NAIVE,), (ZONED,)) for part in t.CALENDAR},
