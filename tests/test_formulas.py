@@ -180,6 +180,7 @@ def test_a_users_transformation_is_called_by_name(monkeypatch):
         ("city == §b", 'with a level, such as "Lima"'),
         ('city == §"Olso"', "Did you mean 'Oslo'?"),
         ('city == §""', "missing()"),
+        ('zip == §"123"', "without quotes"),
         ("count(§note)", "is an ID"),
         ("§1 + 2", "reads no column"),
         ('§"a"', "reads no column"),

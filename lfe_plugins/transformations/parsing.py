@@ -201,6 +201,9 @@ class _Reader:
         """The other side of a comparison, as the category's cells that hold it are read."""
         column = self.column(category)
         if column.kind == "code":
+            if other.kind == "text":
+                problem = f"the levels of {column.name!r} are numbers, so write one without quotes"
+                raise self.error(other.node, problem)
             return other if other.kind == "code" else self.require(other, "number")
         if other.terms or not isinstance(other.node, ast.Name):
             example = f', such as "{column.levels[0]}"' if column.levels else ""
