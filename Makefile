@@ -29,6 +29,7 @@ lint: .venv/.has-tools
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 test-core: .venv/.has-tests
 	.venv/bin/pytest

@@ -13,10 +13,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from lfe_plugins import options
+from lfe_plugins._utils.checks import one_of
 from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
-from lfe_plugins.transformer import LFETransformer
+from lfe_plugins.models import MODELS
+from lfe_plugins.transformer import STRATEGIES, LFETransformer
 
 try:
     from autosklearn.pipeline.components import base, data_preprocessing, feature_preprocessing
@@ -79,7 +80,7 @@ def register(
         As for `LFETransformer`. LFEFeaturePreprocessor cannot tell your columns apart, so with
         `exclude` or `combine` it is not offered.
     """
-    from lfe_plugins.search import warm_up
+    from lfe_plugins.search.warm import warm_up
 
     unregister()
     limits_for((), keep_rows=keep_rows)
@@ -138,7 +139,7 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> LFEFeaturePreprocessor:
-        options.one_of("model", self.model, MODELS_WITHOUT_GAPS)
+        one_of("model", self.model, MODELS_WITHOUT_GAPS)
         settings = {name: getattr(self, name) for name in SETTINGS}
         self.lfe_ = _search(X, y, self.random_state, **settings, **self.limits)
         return self
@@ -155,13 +156,13 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
         cls, feat_type: Any = None, dataset_properties: Any = None
     ) -> ConfigurationSpace:
         space = ConfigurationSpace()
-        return _with_settings(space, options.STRATEGIES, MODELS_WITHOUT_GAPS, cls.limits)
+        return _with_settings(space, STRATEGIES, MODELS_WITHOUT_GAPS, cls.limits)
 
 
 class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
     """Appends features of the raw columns, then runs auto-sklearn's own data preprocessing."""
 
-    strategies: tuple[str, ...] = options.STRATEGIES
+    strategies: tuple[str, ...] = STRATEGIES
     limits: Mapping[str, Any] = {}  # From `register`.
 
     def __init__(
@@ -210,7 +211,7 @@ class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
         space = host.get_hyperparameter_search_space(dataset_properties=dataset_properties)
         if not applies:
             return space
-        return _with_settings(space, self.strategies, options.MODELS, self.limits)
+        return _with_settings(space, self.strategies, MODELS, self.limits)
 
     def _unconfigured_strategy(self) -> str:
         return self.strategies[0]
@@ -242,7 +243,7 @@ class feature_type(LFEDataPreprocessor, AutoSklearnPreprocessingAlgorithm):
     It replaces the built-in for every task, so where we do not apply it is just the built-in.
     """
 
-    strategies = (*options.STRATEGIES, OFF)
+    strategies = (*STRATEGIES, OFF)
 
     @staticmethod
     def get_properties(dataset_properties: Any = None) -> dict[str, Any]:

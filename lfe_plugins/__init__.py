@@ -5,22 +5,32 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lfe_plugins._utils.version import __version__
 from lfe_plugins.errors import LFEError
 
 if TYPE_CHECKING:
-    from lfe_plugins.paper import Paradigm, recommend
     from lfe_plugins.recipe import Recipe
+    from lfe_plugins.search.paper import Paradigm, recommend
+    from lfe_plugins.transformations import Transformation
     from lfe_plugins.transformer import LFETransformer
 
-__version__ = "0.1.0"
-__all__ = ["LFEError", "LFETransformer", "Paradigm", "Recipe", "recommend"]
+__all__ = [
+    "LFEError",
+    "LFETransformer",
+    "Paradigm",
+    "Recipe",
+    "Transformation",
+    "__version__",
+    "recommend",
+]
 
 # Imported on first use, so that replaying a recipe does not pay for the search's libraries.
 _HOMES = {
     "LFETransformer": "transformer",
-    "Paradigm": "paper",
+    "Paradigm": "search.paper",
     "Recipe": "recipe",
-    "recommend": "paper",
+    "Transformation": "transformations",
+    "recommend": "search.paper",
 }
 
 

@@ -14,9 +14,9 @@ import joblib
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from lfe_plugins import __version__
+from lfe_plugins._utils.atomic import atomic_path
+from lfe_plugins._utils.version import __version__
 from lfe_plugins.errors import InputError, LFEError
-from lfe_plugins.files import atomic_path
 
 Key = TypeVar("Key", bound=Hashable)
 _MISSING = object()

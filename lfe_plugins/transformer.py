@@ -10,17 +10,21 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, TransformerMixin
 from threadpoolctl import ThreadpoolController
 
-from lfe_plugins import options
+from lfe_plugins._utils.checks import feature_limit, one_of, seconds_allowed, seed_of, thread_count
+from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError, LFEError
-from lfe_plugins.limits import Limits
-from lfe_plugins.pace import Pace
-from lfe_plugins.partitioned import draw_sample, is_partitioned
+from lfe_plugins.models import MODELS, kind_of
 from lfe_plugins.recipe import Recipe
-from lfe_plugins.recipe.builder import Builder
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.table import Table, to_table
+from lfe_plugins.table.partitioned import is_partitioned
 from lfe_plugins.target import Target, to_target
+from lfe_plugins.target.partitioned import draw_sample
+from lfe_plugins.transformations.limits import Limits, limits_of
 from lfe_plugins.verdict import Findings, Verdict
+
+STRATEGIES = ("verified", "paper")
 
 
 class NotFittedError(LFEError, exceptions.NotFittedError):
@@ -109,26 +113,24 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
         """Rows that share a value of `groups` are never split between search and verification."""
-        options.one_of("model", self.model, options.MODELS)
-        options.one_of("strategy", self.strategy, options.STRATEGIES)
-        seconds = options.seconds_allowed(self.time_budget)
-        pace = Pace(seconds, options.thread_count(self.n_jobs), self.verbose)
+        one_of("model", self.model, MODELS)
+        one_of("strategy", self.strategy, STRATEGIES)
+        seconds = seconds_allowed(self.time_budget)
+        runtime = Runtime(seconds, thread_count(self.n_jobs), self.verbose)
         if isinstance(self.cv, Iterator):  # It could be neither used again nor pickled.
             self.cv = list(self.cv)
         if is_partitioned(X):
-            seed = options.seed_of(self.random_state)
+            seed = seed_of(self.random_state)
             X, y, groups, sample_weight = draw_sample(X, y, groups, sample_weight, self.cv, seed)
         table = to_table(X)
         target = to_target(y, len(table), sample_weight)
-        limits = options.limits_of(
-            table, self.transformations, self.keep_rows, self.exclude, self.combine
-        )
+        limits = limits_of(table, self.transformations, self.keep_rows, self.exclude, self.combine)
         table = table.without_rare_levels(limits.least_rows, target.weights > 0)
-        with pace, ThreadpoolController().limit(limits=1, user_api="blas"):
+        with runtime, ThreadpoolController().limit(limits=1, user_api="blas"):
             if self.strategy == "paper":
                 self._fit_paper(table, target, limits)
             else:
-                self._fit_verified(table, target, limits, groups, pace)
+                self._fit_verified(table, target, limits, groups, runtime)
             self._facts = collect_facts(table, target, self.recipe_, self.model)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -161,23 +163,24 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         return np.array(names + recipe.names, object)
 
     def _fit_verified(
-        self, table: Table, target: Target, limits: Limits, groups: Any, pace: Pace
+        self, table: Table, target: Target, limits: Limits, groups: Any, runtime: Runtime
     ) -> None:
-        from lfe_plugins.search import Request, search
+        from lfe_plugins.search.problem import Request
+        from lfe_plugins.search.verified import search
 
         request = Request(
-            model=self.model,
+            model=kind_of(self.model),
             limits=limits,
-            max_features=options.feature_limit(self.max_features),
+            max_features=feature_limit(self.max_features),
             weights=self.weights,
-            seed=options.seed_of(self.random_state),
+            seed=seed_of(self.random_state),
         )
-        result = search(table, target, request, self.cv, groups, pace)
+        result = search(table, target, request, self.cv, groups, runtime)
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
         self.verdict_, self.findings_ = result.verdict, result.findings
 
     def _fit_paper(self, table: Table, target: Target, limits: Limits) -> None:
-        from lfe_plugins.paper import paper_features
+        from lfe_plugins.search.paper import paper_features
 
         features = paper_features(
             table,
@@ -185,13 +188,15 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             model=self.model,
             weights=self.weights,
             limits=limits,
-            max_features=options.feature_limit(self.max_features),
-            random_state=options.seed_of(self.random_state),
+            max_features=feature_limit(self.max_features),
+            random_state=seed_of(self.random_state),
             threshold=self.threshold,
         )
         builder = Builder(table, target, limits)
         features = [feature for feature in features if builder.varies(feature)]
-        self.recipe_ = self.trial_recipe_ = builder.recipe(features, self.model != "lightgbm")
+        self.recipe_ = self.trial_recipe_ = builder.recipe(
+            features, not kind_of(self.model).accepts_missing
+        )
         self.verdict_ = Verdict(
             False, f"Not verified: the paper's method recommended {len(features)} features unseen."
         )

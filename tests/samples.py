@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from lfe_plugins.limits import Limits
-from lfe_plugins.recipe.builder import build_recipe
+from lfe_plugins.build import build_recipe
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import TRANSFORMATIONS, Feature
+from lfe_plugins.transformations.limits import Limits
 
 LIBRARIES = ("pandas", "nullable", "pandas-arrow", "polars", "arrow")
 

@@ -4,7 +4,9 @@ import runpy
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-SOURCE = "from lfe_plugins.compiled import kernel\n\n@kernel\ndef double(x):\n    return 2 * x\n"
+SOURCE = (
+    "from lfe_plugins._utils.compiled import kernel\n\n@kernel\ndef double(x):\n    return 2 * x\n"
+)
 
 
 @pytest.fixture

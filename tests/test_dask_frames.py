@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import every_feature, mixed_table, planted_table, recipe_of
 
-from lfe_plugins import LFETransformer, partitioned
+from lfe_plugins import LFETransformer
+from lfe_plugins.target import partitioned
 from lfe_plugins.errors import InputError
 
 dd = pytest.importorskip("dask.dataframe")

@@ -15,8 +15,9 @@ import pyarrow.feather
 import pytest
 from numpy.testing import assert_array_equal
 
+from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins.errors import InputError
-from lfe_plugins.files import atomic_path, delimited, read_table, source
+from lfe_plugins.files import delimited, read_table, source
 from lfe_plugins.files.delimited import CsvOptions
 from lfe_plugins.files.opening import open_source
 from lfe_plugins.files.source import Part

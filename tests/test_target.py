@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lfe_plugins import LFEError
-from lfe_plugins.sampling import ClassSample, count_labels
 from lfe_plugins.target import to_target
+from lfe_plugins.target.sampling import ClassSample, count_labels
 
 
 @pytest.mark.parametrize(

@@ -12,14 +12,13 @@ from featuretools.primitives.base import PrimitiveBase
 from featuretools.synthesis import DeepFeatureSynthesis
 from featuretools.synthesis.deep_feature_synthesis import check_primitive
 
-from lfe_plugins import options
 from lfe_plugins.adapters.featuretools.leaks import Place, columns_read
 from lfe_plugins.adapters.featuretools.primitive import COUNTERPARTS, LFEPrimitive, label_free
 from lfe_plugins.adapters.featuretools.request import Request
 from lfe_plugins.errors import InputError
-from lfe_plugins.limits import Limits
 from lfe_plugins.transformations import CALENDAR, TRANSFORMATIONS
 from lfe_plugins.transformations.keyed import Lookup
+from lfe_plugins.transformations.limits import Limits, allowed_transformations
 
 LISTING = (
     "agg_primitives", "where_primitives", "groupby_trans_primitives", "allowed_paths",
@@ -104,7 +103,7 @@ def _transformation(primitive: PrimitiveBase, request: Request) -> str | None:
 def _allowed(request: Request, transformations: Any, named: Iterable[Any]) -> frozenset[str]:
     if transformations is None and request["trans_primitives"] is not None:
         return frozenset(named)
-    allowed = options.allowed_transformations(transformations)
+    allowed = allowed_transformations(transformations)
     barred = {
         "read the label, which no Featuretools feature may": allowed - label_free(),
         "would show a row the times after its cutoff": (

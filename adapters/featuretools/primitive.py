@@ -11,15 +11,16 @@ from featuretools import primitives
 from woodwork.column_schema import ColumnSchema
 from woodwork.logical_types import Datetime, Double
 
-from lfe_plugins import options
+from lfe_plugins._utils.checks import one_of
 from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError, RecipeError
 from lfe_plugins.recipe.codec import dump_state, load_state
 from lfe_plugins.recipe.records import read_record, to_plain
 from lfe_plugins.table import Column, read_columns, to_table
-from lfe_plugins.target import Target
+from lfe_plugins.target import Classification
 from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
 from lfe_plugins.transformations.dates import InZone
+from lfe_plugins.transformations.limits import allowed_transformations
 
 # Featuretools' own forms. They agree with ours wherever they give a finite value.
 COUNTERPARTS = {
@@ -115,7 +116,7 @@ class LFEPrimitive(primitives.TransformPrimitive):
             if column.kind == "other" or wanted not in (column.kind, "key", "any"):
                 name = getattr(cells, "name", column.name)
                 raise InputError(f"{transformation} needs a {wanted}, which {name!r} is not.")
-        unlabelled = Target(np.zeros(len(table), int), ("",), np.ones(len(table)))
+        unlabelled = Classification(np.zeros(len(table), int), ("",), np.ones(len(table)))
         zones = {column.zone for column in table.columns}
         if issubclass(declared, InZone) and len(zones) == 1:
             settings.setdefault("zone", zones.pop())
@@ -161,12 +162,12 @@ class LFEPrimitive(primitives.TransformPrimitive):
 
 def label_free() -> frozenset[str]:
     """The transformations that can be primitives, users' own included."""
-    kinds = (TRANSFORMATIONS[name] for name in options.allowed_transformations(None))
+    kinds = (TRANSFORMATIONS[name] for name in allowed_transformations(None))
     return frozenset(k.name for k in kinds if not (k.reads_label or k.needs_rows or k.output_axes))
 
 
 def _declaration(name: str) -> type[Transformation]:
-    return TRANSFORMATIONS[options.one_of("transformation", name, tuple(sorted(label_free())))]
+    return TRANSFORMATIONS[one_of("transformation", name, tuple(sorted(label_free())))]
 
 
 def _frame(columns: Sequence[pd.Series]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import featuretools as ft
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from lfe_plugins import options
+from lfe_plugins._utils.checks import feature_limit, one_of, seed_of
 from lfe_plugins.adapters.featuretools.candidates import (
     Candidates,
     aggregations,
@@ -24,9 +24,10 @@ from lfe_plugins.adapters.featuretools.request import Request
 from lfe_plugins.adapters.featuretools.schema import without_data
 from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
-from lfe_plugins.limits import Limits
-from lfe_plugins.search import choose_columns
-from lfe_plugins.transformer import LFETransformer, NotFittedError
+from lfe_plugins.models import MODELS
+from lfe_plugins.search.columns import choose_columns
+from lfe_plugins.transformations.limits import Limits
+from lfe_plugins.transformer import STRATEGIES, LFETransformer, NotFittedError
 from lfe_plugins.verdict import Verdict
 
 BATCH = 500  # Candidates held in memory at once.
@@ -124,7 +125,7 @@ class LFEPrimitiveSelector(BaseEstimator):
             entityset=entityset, target_dataframe_name=target_dataframe_name, **dfs_arguments
         )
         given = request["max_features"]
-        limit = options.feature_limit(self.max_features if given in (-1, None) else given)
+        limit = feature_limit(self.max_features if given in (-1, None) else given)
         examples = Examples.of(request, y, groups)
         label = label_columns(examples, y if isinstance(y, str) else y.name)
         limits = limits_for(request.table, exclude=self.exclude, combine=self.combine)
@@ -149,8 +150,8 @@ class LFEPrimitiveSelector(BaseEstimator):
         return dict(self._arguments)
 
     def _check_parameters(self) -> None:
-        options.one_of("model", self.model, options.MODELS)
-        options.one_of("strategy", self.strategy, options.STRATEGIES)
+        one_of("model", self.model, MODELS)
+        one_of("strategy", self.strategy, STRATEGIES)
         if not isinstance(self.sample_rows, Integral) or self.sample_rows < 20:
             raise InputError(f"sample_rows must be 20 or more, not {self.sample_rows!r}.")
         if not (self.cv is None or isinstance(self.cv, Integral) or hasattr(self.cv, "split")):
@@ -160,7 +161,7 @@ class LFEPrimitiveSelector(BaseEstimator):
             )
 
     def _choose(self, examples: Examples, candidates: Candidates, limit: int | None) -> Features:
-        seed = options.seed_of(self.random_state)
+        seed = seed_of(self.random_state)
         sample = examples.sample(min(self.sample_rows, (len(examples) + 1) // 2), seed)
         screened = self._screen(sample, candidates, candidates.screened, limit)
         # With few cutoffs, the few features that are left cost little on any number of rows.

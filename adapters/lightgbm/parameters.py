@@ -14,7 +14,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
-from lfe_plugins.target import factorize_labels, per_row, require_labels, row_weights
+from lfe_plugins.target.gate import factorize_labels, per_row, require_labels, row_weights
 
 # The restrictions that have an entry for each column, and the entry that means "none".
 UNRESTRICTED = {

@@ -11,7 +11,7 @@ from sklearn.model_selection import train_test_split
 
 from lfe_plugins.benchmark.judges import dates_as_days, judge
 from lfe_plugins.errors import InputError
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 MAX_TEST_ROWS = 20_000
 MAX_CLASSES = 5
@@ -55,7 +55,7 @@ class Protocol:
     time_ordered: tuple[str, ...] = ()  # Tables' names.
     shuffle: bool = False  # Methods get the training rows as drawn, not in the file's order.
 
-    def load(self, source: Source) -> Split:
+    def load(self, source: CorpusTable) -> Split:
         return self.split(*source.load(), by_time=source.name in self.time_ordered)
 
     def split(self, X: pd.DataFrame, labels: ArrayLike, by_time: bool = False) -> Split:

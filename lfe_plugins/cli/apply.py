@@ -28,8 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from lfe_plugins._utils.checks import thread_count
     from lfe_plugins.files.scoring import STANDARD_OUTPUT, apply_to_file
-    from lfe_plugins.options import thread_count
 
     printed = args.output == STANDARD_OUTPUT
     refuse_overwriting("/dev/stdout" if printed else args.output, args.recipe, args.table)

@@ -67,7 +67,7 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lfe_plugins.files import atomic_path
+    from lfe_plugins._utils.atomic import atomic_path
 
     refuse_overwriting(args.output, args.table)
     refuse_replacing_other_than("a recipe", args.output)
@@ -87,16 +87,20 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
-    from lfe_plugins import LFETransformer, options
+    from lfe_plugins import LFETransformer
+    from lfe_plugins._utils.checks import one_of, seed_of
     from lfe_plugins.files.training import Roles, read_training_rows
+    from lfe_plugins.models import MODELS
+    from lfe_plugins.transformations.limits import allowed_transformations
+    from lfe_plugins.transformer import STRATEGIES
 
     show = shows_progress(args)
     lfe = LFETransformer(verbose=show)
     lfe.set_params(**{name: getattr(args, name) for name in lfe.get_params() if name in args})
     # A slip in these should not wait for a long file to be read.
-    options.one_of("--model", args.model, options.MODELS)
-    options.one_of("--strategy", args.strategy, options.STRATEGIES)
-    options.allowed_transformations(args.transformations)
+    one_of("--model", args.model, MODELS)
+    one_of("--strategy", args.strategy, STRATEGIES)
+    allowed_transformations(args.transformations)
     source = open_input(args.table, args)
     roles = Roles(args.target, args.group, args.time, args.weight, args.ignore)
     ignored = source.find(args.ignore)
@@ -104,7 +108,7 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
         exclude=[name for name in source.find(args.exclude or ()) if name not in ignored] or None,
         combine=args.combine and [source.find(names) for names in args.combine],
     )
-    seed = options.seed_of(args.random_state)
+    seed = seed_of(args.random_state)
     rows = read_training_rows(source, roles, args.max_rows, seed, show)
     for note in source.notes:
         print(f"lfe fit: note: {printable(note)}", file=sys.stderr)

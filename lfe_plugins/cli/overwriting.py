@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
+from lfe_plugins._utils.atomic import would_replace
 from lfe_plugins.errors import InputError
-from lfe_plugins.files.atomic import would_replace
 
 # What the start of each kind of output holds, in every release.
 SIGNS = {

@@ -30,9 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from lfe_plugins._utils.checks import seed_of
     from lfe_plugins.files.training import Roles, read_training_rows
-    from lfe_plugins.options import seed_of
-    from lfe_plugins.paper import recommend
+    from lfe_plugins.search.paper import recommend
 
     source, roles = open_input(args.table, args), Roles(args.target, ignore=args.ignore)
     rows = read_training_rows(source, roles, None, seed_of(args.random_state), shows_progress(args))

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lfe_plugins.files import atomic_path
+    from lfe_plugins._utils.atomic import atomic_path
 
     # Bytes, because translating line ends would change a level that holds one.
     query = f"{load_recipe(args).to_sql(args.table, args.dialect)};\n".encode()

@@ -17,10 +17,9 @@ from lfe_plugins.errors import InputError
 
 if TYPE_CHECKING:
     from lfe_plugins.parallel import Runner
-    from lfe_plugins.training.corpus import Source
+    from lfe_plugins.training.corpus import CorpusTable
 
 HELP = "Train a recommender on a folder of tables or on OpenML data sets."
-MODELS = ("lightgbm", "random_forest", "linear")
 _LIMITS = ("rows", "classes", "columns", "pairs")
 _PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit in _LIMITS))
 
@@ -35,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("weights").add_argument
     add("-o", "--output", type=Path, required=True, help="an .npz file, or a folder to put one in")
     add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
-    add("--model", choices=MODELS, default=MODELS[0], help="(default: %(default)s)")
+    add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
     add("--epochs", type=positive, help="passes over the samples (default: 20; 8 for paper)")
     add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
@@ -84,7 +83,7 @@ def _seed(text: str) -> int:
     return 0 if text == "0" else positive(text)
 
 
-def _verified(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:
+def _verified(args: argparse.Namespace, sources: list[CorpusTable]) -> tuple[Any, str, int | None]:
     from lfe_plugins.training import ranker
     from lfe_plugins.training.screen_labels import SKETCH, TRANSFORMATIONS
 
@@ -95,8 +94,8 @@ def _verified(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str
     return weights, ranker.describe(weights), None
 
 
-def _paper(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, int | None]:
-    from lfe_plugins.paper import SKETCH
+def _paper(args: argparse.Namespace, sources: list[CorpusTable]) -> tuple[Any, str, int | None]:
+    from lfe_plugins.search.paper import SKETCH
     from lfe_plugins.training import classifiers
     from lfe_plugins.training.paper_labels import Limits
 
@@ -110,6 +109,9 @@ def _paper(args: argparse.Namespace, sources: list[Source]) -> tuple[Any, str, i
 
 
 def _check(args: argparse.Namespace) -> None:
+    from lfe_plugins.models import kind_of
+
+    kind_of(args.model)
     if args.folder is None and not args.openml:
         raise InputError("Give a folder of tables, or OpenML ids with --openml.")
     given = [name for name in _PAPER_ONLY if getattr(args, name) is not None]
@@ -137,7 +139,7 @@ def _output_path(args: argparse.Namespace) -> Path:
     return path
 
 
-def _sources(args: argparse.Namespace) -> list[Source]:
+def _sources(args: argparse.Namespace) -> list[CorpusTable]:
     from lfe_plugins.training.corpus import list_tables, openml_tables
 
     local = list_tables(args.folder, split=args.split, target=args.target) if args.folder else []

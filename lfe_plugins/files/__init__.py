@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from lfe_plugins.files.atomic import atomic_path
-
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["atomic_path", "read_table"]
+__all__ = ["read_table"]
 
 
 def read_table(path: str | os.PathLike, **csv_options: Any) -> pd.DataFrame:

@@ -16,8 +16,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 from tqdm import tqdm
 
+from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins.errors import InputError
-from lfe_plugins.files.atomic import atomic_path
 from lfe_plugins.files.delimited import CsvFile
 from lfe_plugins.files.formats import OTHER_FORMATS, format_suffix, names_parquet, packed
 from lfe_plugins.files.parquet import ParquetFile, with_types

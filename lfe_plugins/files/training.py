@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.source import Part, Source
-from lfe_plugins.sampling import ClassSample, count_labels, sample_size, total_counts
 from lfe_plugins.table import Column, Kind, read_columns
 from lfe_plugins.table.cells import distinct, from_arrow
 from lfe_plugins.table.gate import check_width
 from lfe_plugins.table.reader import Doubt
-from lfe_plugins.target import row_weights
+from lfe_plugins.target.gate import row_weights
+from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size, total_counts
 
 TIME_EDGES = (0.3, 0.45, 0.6, 0.75)  # Where each test period starts, as shares of the rows.
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lfe_plugins.limits import Limits
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Feature, Fold
 from lfe_plugins.transformations.folds import MAX_FOLDS
 from lfe_plugins.transformations.keyed import Cells
+from lfe_plugins.transformations.limits import Limits
 
 RATED_ROWS = 2_000
 RATED_COLUMNS = 48

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from lfe_plugins._utils.atomic import atomic_path
+from lfe_plugins._utils.checks import thread_count
 from lfe_plugins.errors import InputError, RecipeError
-from lfe_plugins.files import atomic_path
-from lfe_plugins.options import thread_count
-from lfe_plugins.partitioned import is_partitioned, transform_lazily
 from lfe_plugins.recipe import codec
 from lfe_plugins.recipe.notice import Notice
 from lfe_plugins.recipe.steps import Output, Plan, Step
 from lfe_plugins.table import Column, Gate
 from lfe_plugins.table.frames import listed
+from lfe_plugins.table.partitioned import is_partitioned, map_lazily
 
 # Long tables are computed in chunks, which bounds memory and keeps the work in cache.
 CHUNK_CELLS = 2**22
@@ -123,7 +123,7 @@ class Recipe:
         """
         if is_partitioned(X):
             self._gate.open(X._meta, complete)
-            return transform_lazily(self, X)
+            return map_lazily(self.transform, X)
         frame, order = self._gate.open(X, complete)
         new = self.compute(self._gate.read(frame, order), frame.shape[0], n_jobs)
         return self._gate.append(frame, order, self.names, new)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from lfe_plugins._utils.checks import one_of
 from lfe_plugins.errors import InputError
-from lfe_plugins.options import one_of
 from lfe_plugins.recipe.steps import Output, Plan
 from lfe_plugins.sql import DIALECTS, Query, cells
 

@@ -102,7 +102,7 @@ def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> F
         columns=len(table.columns),
         unread=tuple(table.columns[i].name for i in table.positions("other")),
         classes=target.classes,
-        shares=tuple(target.shares().tolist()),
+        shares=tuple(target.means().tolist()),
         features=tuple(features),
         strongest=strongest([i for i in ranked if scores[i] < SUSPICIOUS], STRONGEST_COLUMNS),
         suspects=tuple(

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from lfe_plugins.files import atomic_path
-from lfe_plugins.options import one_of
+from lfe_plugins._utils.atomic import atomic_path
+from lfe_plugins._utils.checks import one_of
+from lfe_plugins.models import KINDS
 from lfe_plugins.report.charts import Comparison, Gauge
 from lfe_plugins.report.facts import Facts, FeatureFacts
 from lfe_plugins.report.formulas import terms
@@ -43,6 +44,7 @@ class Report:
         used = {name for feature in self.facts.features for name in feature.transformations}
         return _template().render(
             facts=self.facts,
+            model=KINDS[self.facts.model].title if self.facts.model in KINDS else self.facts.model,
             verdict=self.verdict,
             gauge=Gauge.of(self.verdict),
             kept=sorted(self._kept(), key=lambda kept: -kept[1] if kept[1] > 0 else 0),

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins import options
-from lfe_plugins.pace import Pace
-from lfe_plugins.search import singles
-from lfe_plugins.search.greedy import choose, explain, least_gain
-from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.run import MAX_ROWS
-from lfe_plugins.search.scene import Candidate
+from lfe_plugins._utils.checks import seed_of
+from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins.models import kind_of
+from lfe_plugins.search import settings
+from lfe_plugins.search.candidates import singles
+from lfe_plugins.search.candidates.operands import column_operands
+from lfe_plugins.search.problem import Problem, Request
+from lfe_plugins.search.screen.greedy import choose, explain, least_gain
+from lfe_plugins.search.screen.space import Candidate
 from lfe_plugins.search.shortlist import column_bins
 from lfe_plugins.search.splits import make_splits
-from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.table import Column, Table, to_table
 from lfe_plugins.target import to_target
 
@@ -38,23 +39,21 @@ def choose_columns(
 
     Both are tables of the same rows, and `base` may have no columns.
     """
-    request = Request(
-        options.one_of("model", model, options.MODELS), seed=options.seed_of(random_state)
-    )
+    request = Request(kind_of(model), seed=seed_of(random_state))
     offered = to_table(candidates)
-    target = main_classes(to_target(y, len(offered)))
-    splits = make_splits(target, cv, groups, MAX_ROWS, request.seed, hold_out=False)
+    target = to_target(y, len(offered)).simplified()
+    splits = make_splits(target, cv, groups, settings.MAX_ROWS, request.seed, hold_out=False)
     if not splits.folds:
         return []
     table = to_table(base) if base.shape[1] else None
     if table is None or not table.readable():
         table = Table((Column("constant", "number"),), (np.zeros(len(offered)),))
-    study = Study.of(table, splits, request, Pace())
-    residual = study.residual()
-    offered = offered.take(splits.search.positions[study.scene.order])
+    problem = Problem.of(table, splits, request, Runtime())
+    residual = problem.residual()
+    offered = offered.take(splits.search.positions[problem.space.order])
     pool = [Candidate(i, column_bins(offered, i, residual)) for i in offered.readable()]
     least = least_gain(residual)
-    known = singles.bare_columns(column_operands(study.scene), residual)
+    known = singles.bare_columns(column_operands(problem.space), residual)
     explain(residual, known, least / 2)
     limit = AUTO_COLUMNS if max_features is None else max_features
     # Nothing verifies these picks, so chance must not explain them: neither the best of so many

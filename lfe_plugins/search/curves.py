@@ -7,8 +7,7 @@ from typing import Callable
 import numpy as np
 from scipy.linalg import block_diag
 
-from lfe_plugins.logistic import fit_logistic
-from lfe_plugins.search.operands import codes_of
+from lfe_plugins.search.candidates.operands import codes_of
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
 from lfe_plugins.transformations.feature import Feature, Term
@@ -36,14 +35,14 @@ def fit_curves(
     curves: dict[tuple[Term, int], Feature] = {}
     for label in dict.fromkeys(label for _, label in wanted):
         terms = [term for term, own in wanted if own == label]
-        hits, weights = target.labels == label, target.weights
-        count = int(np.clip(min(hits.sum(), (~hits).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
-        knots = [_knots(values(term), hits, count) for term in terms]
+        truth = target.truth(label)
+        count = int(np.clip(min(truth.sum(), (~truth).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
+        knots = [_knots(values(term), truth, count) for term in terms]
         bases = [_basis(values(s), k) for s, k in zip(terms, knots)]
-        others = [_background(values(i), columns[i], hits) for i in list(columns)[:MAX_BACKGROUND]]
+        others = [_background(values(i), columns[i], truth) for i in list(columns)[:MAX_BACKGROUND]]
         penalty = block_diag(*map(_roughness, knots), np.eye(len(others)))
         design = np.vstack([*bases, *others]).astype(np.float32).T
-        heights = rounded(fit_logistic(design, hits, weights, penalty)[1:], 4)
+        heights = rounded(target.fit_scores(design, label, penalty), 4)
         for term, at, own in zip(
             terms, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
         ):
@@ -57,10 +56,10 @@ def fit_curves(
     return [curves[pick] for pick in wanted]
 
 
-def _knots(values: np.ndarray, hits: np.ndarray, count: int) -> np.ndarray:
+def _knots(values: np.ndarray, truth: np.ndarray, count: int) -> np.ndarray:
     """Quantiles of both sides alike, so that a rare class's range gets its share of knots."""
     values, grid = flushed(values), np.linspace(0, 1, 101)
-    both = np.concatenate([quantiles(values[side], grid) for side in (hits, ~hits) if side.any()])
+    both = np.concatenate([quantiles(values[side], grid) for side in (truth, ~truth) if side.any()])
     shares = (1 - np.cos(np.linspace(0.2, np.pi - 0.2, count))) / 4 + np.linspace(0, 0.5, count)
     knots = np.unique(blurred(quantiles(both, shares), values))
     return knots if len(knots) > 1 else np.unique(landmarks(values, [0, 1]))
@@ -97,11 +96,11 @@ def _continued(points: np.ndarray) -> np.ndarray:
     return np.r_[first, points, last]
 
 
-def _background(values: np.ndarray, categorical: bool, hits: np.ndarray) -> np.ndarray:
+def _background(values: np.ndarray, categorical: bool, truth: np.ndarray) -> np.ndarray:
     """A column much as a linear model sees it; one rate stands in for a category's dummies."""
     if categorical:
         codes = codes_of(values)
         sizes = np.bincount(codes)
-        values = np.where(sizes < 30, hits.mean(), np.bincount(codes, hits) / sizes)[codes]
+        values = np.where(sizes < 30, truth.mean(), np.bincount(codes, truth) / sizes)[codes]
     values = np.where(np.isnan(values), quantiles(values, 0.5), values)
     return (values - values.mean()) / (values.std() or 1)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.search import kernels
-from lfe_plugins.search.operands import codes_of
-from lfe_plugins.search.residual import Residual
-from lfe_plugins.sketch.pairs import partial_associations
+from lfe_plugins.recommender.pair_sketch import partial_associations
+from lfe_plugins.search import settings
+from lfe_plugins.search.candidates.operands import codes_of
+from lfe_plugins.search.screen import kernels
+from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 
-MAX_COLUMNS = 128
 PARTNERS = 24  # Places kept for columns that matter only beside another.
 CELLS = 10_000_000  # Of the sample in which partners are sought.
 BLOCK = 512
 
 
-def shortlist(table: Table, target: Target, limit: int = MAX_COLUMNS) -> list[int]:
+def shortlist(table: Table, target: Target, limit: int = settings.MAX_COLUMNS) -> list[int]:
     """The columns that tell most alone, and those that tell most as a correlated pair."""
     usable = table.readable()
     if len(usable) <= limit:
@@ -27,7 +27,7 @@ def shortlist(table: Table, target: Target, limit: int = MAX_COLUMNS) -> list[in
     ranked = [usable[i] for i in np.argsort(np.negative(gains), kind="stable")]
     numbers = table.positions("number")
     partners = [numbers[i] for i in _partners(table, numbers, residual)] if numbers else []
-    places = limit * PARTNERS // MAX_COLUMNS
+    places = limit * PARTNERS // settings.MAX_COLUMNS
     return sorted(list(dict.fromkeys(partners[:places] + ranked))[:limit])
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn.model_selection import check_cv
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.target import Target, per_row
+from lfe_plugins.target import Target
+from lfe_plugins.target.gate import per_row
 
 HELD_OUT = 0.25
 BLOCKS = 12
@@ -63,7 +64,7 @@ def weighed_rows(target: Target, cv: Any, groups: Any) -> tuple[np.ndarray, Targ
         if groups is not None:
             groups = per_row(groups, len(target), "groups")[rows]
         weights = target.weights[rows]
-        weighed = Target(target.labels[rows], target.classes, weights / weights.mean())
+        weighed = replace(target.take(rows), weights=weights / weights.mean())
     return rows, replace(weighed, weights=np.maximum(weighed.weights, LEAST_WEIGHT)), cv, groups
 
 

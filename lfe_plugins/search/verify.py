@@ -14,17 +14,13 @@ SIGNAL = 2.0  # The model must also beat the class shares by this many, which no
 LEAST_CLUSTERS = 5
 
 
-def row_losses(chances: np.ndarray, target: Target) -> np.ndarray:
-    return -np.log(np.maximum(chances[np.arange(len(target)), target.labels], 1e-4))
-
-
 def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.ndarray) -> Verdict:
-    """Compare two models' chances for the held-out rows."""
+    """Compare two models' predictions for the held-out rows."""
     clusters = np.unique(clusters, return_inverse=True)[1]
     if clusters.max() + 1 < LEAST_CLUSTERS:  # Too few groups for an interval: use their rows.
         clusters = np.arange(len(target))
-    old, new = row_losses(before, target), row_losses(after, target)
-    blind = row_losses(np.tile(target.shares(), (len(target), 1)), target)
+    old, new = target.row_losses(before), target.row_losses(after)
+    blind = target.row_losses(target.blind())
     gain, error = share_removed(old, new, target.weights, clusters)
     signal, signal_error = share_removed(blind, new, target.weights, clusters)
     objection = ""
@@ -71,19 +67,19 @@ def _ranking_change(before: np.ndarray, after: np.ndarray, target: Target) -> fl
     """The rise in one-against-rest AUC, in DeLong's standard errors."""
     rise, influence = 0.0, np.zeros(len(target))
     for label in np.unique(target.labels):
-        hits = target.labels == label
-        if hits.all():
+        truth = target.truth(label)
+        if truth.all():
             return 0.0
-        change = _placements(after[:, label], hits) - _placements(before[:, label], hits)
-        rise += change[hits].mean()
-        for side in (hits, ~hits):
+        change = _placements(after[:, label], truth) - _placements(before[:, label], truth)
+        rise += change[truth].mean()
+        for side in (truth, ~truth):
             influence[side] += (change[side] - change[side].mean()) / side.sum()
     return float(rise / (np.linalg.norm(influence) + 1e-12))
 
 
-def _placements(scores: np.ndarray, hits: np.ndarray) -> np.ndarray:
+def _placements(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For each row, the share of the other side's rows against which it is ranked rightly."""
     placements = rankdata(scores)
-    for side in (hits, ~hits):
+    for side in (truth, ~truth):
         placements[side] = (placements[side] - rankdata(scores[side])) / (~side).sum()
-    return np.where(hits, placements, 1 - placements)
+    return np.where(truth, placements, 1 - placements)

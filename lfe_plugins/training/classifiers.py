@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.mlp import MLP
-from lfe_plugins.paper import FAMILIES, SKETCH
 from lfe_plugins.parallel import Runner
 from lfe_plugins.recommender import Weights
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.recommender.mlp import MLP
+from lfe_plugins.search.paper import FAMILIES, SKETCH
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.history import History, folds_by, label_all, succeeded
 from lfe_plugins.training.learners import learner_for
 from lfe_plugins.training.network import GENTLY, Network, new_mlp, torch
@@ -51,7 +51,7 @@ class Samples:
 
 
 def label_tables(
-    sources: Sequence[Source],
+    sources: Sequence[CorpusTable],
     model: Any,
     runner: Runner | None = None,
     seed: int = 0,

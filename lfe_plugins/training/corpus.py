@@ -19,7 +19,7 @@ _MOST_NUMERIC_CLASSES = 20  # With no task given, a number with more values is a
 
 
 @dataclass(frozen=True)
-class Source:
+class CorpusTable:
     """Where a table is, and what is known of it. Small enough to be a job's argument."""
 
     name: str
@@ -70,7 +70,7 @@ def list_tables(
     *,
     split: str | None = None,
     target: str = "target",
-) -> list[Source]:
+) -> list[CorpusTable]:
     """List the tables in `folder` and in its `tables` subfolder, by name.
 
     An optional manifest.csv has a `name` column, and any of `family`, `split`, `task`, `target`
@@ -92,9 +92,9 @@ def list_tables(
     return [_source(e, files.get(e["name"], folder / f"{e['name']}.csv"), target) for e in entries]
 
 
-def openml_tables(ids: Iterable[int]) -> list[Source]:
+def openml_tables(ids: Iterable[int]) -> list[CorpusTable]:
     """Tables that scikit-learn's loader fetches, and caches, when they are loaded."""
-    return [Source(f"openml-{i}", f"openml-{i}", int(i)) for i in dict.fromkeys(ids)]
+    return [CorpusTable(f"openml-{i}", f"openml-{i}", int(i)) for i in dict.fromkeys(ids)]
 
 
 def _table_files(folder: Path) -> dict[str, Path]:
@@ -123,8 +123,8 @@ def _manifest_entries(path: Path, split: str | None) -> list[dict[str, str]]:
     ]
 
 
-def _source(entry: dict[str, str], path: Path, target: str) -> Source:
-    return Source(
+def _source(entry: dict[str, str], path: Path, target: str) -> CorpusTable:
+    return CorpusTable(
         name=entry["name"],
         family=entry.get("family") or entry["name"],
         location=str(path),

@@ -11,13 +11,13 @@ import numpy as np
 from lfe_plugins import __version__
 from lfe_plugins.errors import InputError, LFEError
 from lfe_plugins.parallel import Failure, Runner
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 
 @dataclass(frozen=True)
 class History:
     model: str
-    labels: dict[Source, Any]  # What the strategy's labeller returned for each table.
+    labels: dict[CorpusTable, Any]  # What the strategy's labeller returned for each table.
     skipped: dict[str, str]  # Table names, and why each could not be labelled.
     settings: dict[str, Any]
 
@@ -35,8 +35,8 @@ class History:
 
 
 def label_all(
-    label: Callable[..., Any], sources: Sequence[Source], arguments: tuple, runner: Runner
-) -> tuple[dict[Source, Any], dict[str, str]]:
+    label: Callable[..., Any], sources: Sequence[CorpusTable], arguments: tuple, runner: Runner
+) -> tuple[dict[CorpusTable, Any], dict[str, str]]:
     """Run `label(source, *arguments)` on each table; return the labels and the failures."""
     results = runner.map(label, {source: (source, *arguments) for source in sources}, "Labelling")
     skipped = {s.name: r.message for s, r in results.items() if isinstance(r, Failure)}

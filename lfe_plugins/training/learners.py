@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from lfe_plugins.compiled import kernel
+from lfe_plugins._utils.compiled import kernel
 from lfe_plugins.errors import InputError
 from lfe_plugins.training import trees
 

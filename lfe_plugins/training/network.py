@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lfe_plugins.errors import LFEError
-from lfe_plugins.mlp import MLP
+from lfe_plugins.recommender.mlp import MLP
 
 try:
     import torch

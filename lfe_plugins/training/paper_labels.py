@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.paper import FAMILIES, numeric_columns, random_pairs
-from lfe_plugins.sketch.quantile import quantile_sketch
+from lfe_plugins.recommender.quantile_sketch import quantile_sketch
+from lfe_plugins.search.paper import FAMILIES, numeric_columns, random_pairs
 from lfe_plugins.table import Table, to_table
-from lfe_plugins.target import Target
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.target import Classification
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.learners import Learner, learner_for
 from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Transformation
 from lfe_plugins.transformations.statistics import present
@@ -68,7 +68,7 @@ class Trial:
         return self._f1(self._predict(columns, self.held_out))
 
     def score_of(self, transformation: type[Transformation], inputs: Sequence[np.ndarray]) -> float:
-        target = Target(self.y, ("rest", "class"), np.ones(len(self.y)))
+        target = Classification(self.y, ("rest", "class"), np.ones(len(self.y)))
         # With no fitted state, one construction serves every fold.
         groups = self.held_out[:, None] if fields(transformation) else [self.held_out]
         predicted = np.zeros(len(self.y), bool)
@@ -100,7 +100,7 @@ class Trial:
         return sum(n / max(2 * n + wrong + missed, 1) for n in (right, hit))
 
 
-def label_source(source: Source, model: Any, limits: Limits, seed: int) -> TableLabels:
+def label_source(source: CorpusTable, model: Any, limits: Limits, seed: int) -> TableLabels:
     """Label a table with a kind of model's name, or with a scikit-learn classifier."""
     frame, y = source.load()
     table, learner = to_table(frame), learner_for(model)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.mlp import MLP
 from lfe_plugins.parallel import Runner
 from lfe_plugins.recommender import Weights
+from lfe_plugins.recommender.mlp import MLP
 from lfe_plugins.training import screen_labels
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.history import History, folds_by, label_all, succeeded
 from lfe_plugins.training.network import GENTLY, Network, new_mlp, torch
 
@@ -28,7 +28,7 @@ Ranking = dict[str, np.ndarray]
 
 
 def label_tables(
-    sources: Sequence[Source], model: str, runner: Runner | None = None, seed: int = 0
+    sources: Sequence[CorpusTable], model: str, runner: Runner | None = None, seed: int = 0
 ) -> History:
     layout = (screen_labels.SKETCH, tuple(screen_labels.TRANSFORMATIONS))
     labels, skipped = label_all(_label_rankings, sources, (model, seed, layout), runner or Runner())
@@ -128,7 +128,7 @@ def fit_ranker(
     return network.to_mlp()
 
 
-def _label_rankings(source: Source, model: str, seed: int, layout: tuple) -> list[Ranking]:
+def _label_rankings(source: CorpusTable, model: str, seed: int, layout: tuple) -> list[Ranking]:
     """`layout` is here so that labels for another sketch miss the cache."""
     return screen_labels.label_table(*source.load(), model, seed)
 

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins.pace import Pace
-from lfe_plugins.search import singles
-from lfe_plugins.search.greedy import explain, least_gain
-from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.pairs import FORMS, SKETCH, Pairs
+from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins.models import kind_of
+from lfe_plugins.search.candidates import singles
+from lfe_plugins.search.candidates.operands import column_operands
+from lfe_plugins.search.candidates.pairs import FORMS, SKETCH, Pairs
+from lfe_plugins.search.problem import Problem, Request
+from lfe_plugins.search.screen.greedy import explain, least_gain
 from lfe_plugins.search.splits import make_splits
-from lfe_plugins.search.study import Request, Study, main_classes
 from lfe_plugins.table import Table, to_table
-from lfe_plugins.target import Target, to_target
+from lfe_plugins.target import Classification, Target, to_target
 
 __all__ = ["SKETCH", "TRANSFORMATIONS", "label_table"]
 
@@ -29,7 +30,7 @@ def label_table(X: Any, y: Any, model: str, seed: int) -> list[dict[str, Any]]:
     """One ranking for the table's own label, and more with other columns as the label."""
     random = np.random.default_rng(seed)
     table = to_table(X)
-    rows, target = main_classes(to_target(y, len(table))).sample(MAX_ROWS, seed)
+    rows, target = to_target(y, len(table)).simplified().sample(MAX_ROWS, seed)
     order = random.permutation(len(rows))
     table, target = table.take(rows[order]), target.take(order)
     usable = table.positions("number", "code", "category")
@@ -48,13 +49,13 @@ def label_table(X: Any, y: Any, model: str, seed: int) -> list[dict[str, Any]]:
 
 def _ranking(table: Table, target: Target, model: str, seed: int) -> dict[str, Any]:
     splits = make_splits(target, None, None, 2 * MAX_ROWS, seed, hold_out=False)
-    study = Study.of(table, splits, Request(model, seed=seed), Pace())
-    residual, operands = study.residual(), column_operands(study.scene)
+    problem = Problem.of(table, splits, Request(kind_of(model), seed=seed), Runtime())
+    residual, operands = problem.residual(), column_operands(problem.space)
     if len(operands) < 2:
         return {}
     # Gains count beyond those of the parent columns, as they do in a search.
     explain(residual, singles.bare_columns(operands, residual), least_gain(residual) / 2)
-    pairs = Pairs(study.scene, residual, operands)
+    pairs = Pairs(problem.space, residual, operands)
     gains = np.full(pairs.applicable.shape, np.nan, np.float32)
     gains[pairs.applicable] = pairs.screen(*np.nonzero(pairs.applicable))
     return {"inputs": pairs.sketch(), "gains": gains, "noise": least_gain(residual)}
@@ -62,7 +63,7 @@ def _ranking(table: Table, target: Target, model: str, seed: int) -> dict[str, A
 
 def _borrowed(values: np.ndarray, random: np.random.Generator) -> Target:
     cut = np.quantile(np.nan_to_num(values), random.uniform(0.2, 0.8))
-    return Target((values > cut).astype(np.intp), ("low", "high"), np.ones(len(values)))
+    return Classification((values > cut).astype(np.intp), ("low", "high"), np.ones(len(values)))
 
 
 def _subset(table: Table, columns: np.ndarray) -> Table:

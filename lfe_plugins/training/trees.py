@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.compiled import kernel
+from lfe_plugins._utils.compiled import kernel
 
 # LightGBM's defaults, but for a third of its rounds at three times its learning rate.
 ROUNDS, LEARNING_RATE = 33, 0.3

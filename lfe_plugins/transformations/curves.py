@@ -78,7 +78,7 @@ class Isotonic(Curve):
         from sklearn.isotonic import isotonic_regression
 
         label = settings.get("label", len(target.classes) - 1)
-        prior = float(target.shares()[label])
+        prior = float(target.means()[label])
         known = ~np.isnan(inputs[0]) & (target.weights > 0)
         x, hits, weights = inputs[0][known], target.labels[known] == label, target.weights[known]
         count = np.clip(len(x) // ROWS_PER_BIN, 2, MAX_BINS)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from lfe_plugins.logistic import fit_logistic
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Ints, Stored, require, require_array
@@ -104,10 +103,7 @@ class LinearScore(WeightedSum):
         inputs, labels = [column[rows] for column in inputs], np.array(settings["variants"])
         lows, centres, highs = _ranges(inputs)
         scores, scales = standardised(inputs)
-        weights = [
-            fit_logistic(scores.T, target.labels == label, target.weights, RIDGE)[1:]
-            for label in labels
-        ]
+        weights = [target.fit_scores(scores.T, label, RIDGE) for label in labels]
         return cls(lows, centres, highs, rounded(weights / scales, 3), labels)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:

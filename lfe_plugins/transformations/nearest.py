@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lfe_plugins.compiled import kernel
+from lfe_plugins._utils.compiled import kernel
 from lfe_plugins.transformations.axes import FARTHEST
 
 LANES = 128

@@ -97,7 +97,7 @@ class NeighbourRate(Transformation):
         return cls(
             list(knots), list(places), np.array(absent), np.array(mismatch),
             points, sample.labels, rounded(sample.weights, 4),
-            **_outputs(settings["variants"], target.shares()),
+            **_outputs(settings["variants"], target.means()),
             radii=_radii(columns, axes, points),
         )  # fmt: skip
 

@@ -130,8 +130,8 @@ class TargetRate(FoldedLookup):
             weights = target.weights * (cells.of_rows < len(cells.listed))
             mass = totals(weights) + RATE_SMOOTHING
             hits = [
-                totals(weights * (target.labels == label)) + RATE_SMOOTHING * share
-                for label, share in zip(labels, target.shares()[labels])
+                totals(weights * target.truth(label)) + RATE_SMOOTHING * share
+                for label, share in zip(labels, target.means()[labels])
             ]
             return rounded(np.stack(hits, axis=-1) / mass[..., None], 3).clip(0, 1)
 
@@ -157,8 +157,8 @@ def _shows_own_labels(cells: Cells, target: Target, labels: Any) -> bool:
     own = target.weights[rows] * (cell < len(cells.listed))
     mass = cells.totals(target.weights)[cell] + RATE_SMOOTHING
     for label in labels:
-        hits = target.labels == label
-        sums = cells.totals(target.weights * hits)[cell] + RATE_SMOOTHING * target.shares()[label]
+        hits = target.truth(label)
+        sums = cells.totals(target.weights * hits)[cell] + RATE_SMOOTHING * target.means()[label]
         hits = hits[rows]
         if hits.all() or not hits.any():
             continue

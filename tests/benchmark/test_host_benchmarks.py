@@ -6,7 +6,7 @@ from lfe_plugins.benchmark.experiments.automl import evenly_spaced
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import planted_table
 from lfe_plugins.cli import main
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 X, y = planted_table(900, 5)
 
@@ -19,7 +19,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_tables_are_evenly_spaced_by_name():
-    sources = [Source(name, name, name) for name in "fedcba"]
+    sources = [CorpusTable(name, name, name) for name in "fedcba"]
     assert [source.name for source in evenly_spaced(sources, 3)] == ["a", "c", "e"]
     assert len(evenly_spaced(sources, 10)) == 6
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lfe_plugins.recipe.builder import build_recipe
+from lfe_plugins.build import build_recipe
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 

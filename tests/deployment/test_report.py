@@ -10,7 +10,7 @@ import pytest
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins import transformations as t
-from lfe_plugins.recipe.builder import build_recipe
+from lfe_plugins.build import build_recipe
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.report.charts import Gauge
 from lfe_plugins.report.formulas import wrapped
@@ -94,7 +94,11 @@ def test_frame_lists_kept_then_dropped_features():
     features = [Feature(t.Product, (0, 1)), Feature(t.LogOdds, (rate,))]
     report = report_of(*product_table(), features, dropped=[dropped])
     frame = report.to_frame()
-    assert frame["formula"].tolist() == ["a * b", "log_odds(rate(True by round(c)))", "a / c"]
+    assert frame["formula"].tolist() == [
+        "a * b",
+        "log_odds(rate(True by round(c); folds by a))",
+        "a / c",
+    ]
     assert frame["columns"].tolist() == [("a", "b"), ("c",), ("a", "c")]
     assert frame["kept"].tolist() == [True, True, False]
     assert frame["contribution"].tolist() == pytest.approx([1 / 3, 2 / 3, 0])

@@ -11,14 +11,14 @@ import pytest
 from queries import DOUBLE, ODD, assert_equals_python
 
 from lfe_plugins import transformations as t
+from lfe_plugins.build import build_recipe
 from lfe_plugins.cli import main
-from lfe_plugins.limits import Limits
-from lfe_plugins.recipe.builder import build_recipe
 from lfe_plugins.sql import DIALECTS
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Feature
 from lfe_plugins.transformations.operations import OPERATIONS
+from lfe_plugins.transformations.limits import Limits
 
 TYPES = {
     "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",

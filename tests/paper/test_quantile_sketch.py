@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lfe_plugins.sketch.quantile import quantile_sketch
+from lfe_plugins.recommender.quantile_sketch import quantile_sketch
 
 rows = st.lists(st.tuples(st.integers(-500, 500), st.booleans()), min_size=1, max_size=60)
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)

@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 
 from lfe_plugins import LFEError, LFETransformer, recommend
 from lfe_plugins.cli import main
-from lfe_plugins.paper import random_pairs
 from lfe_plugins.recommender import load_weights
-from lfe_plugins.sketch.quantile import quantile_sketch
+from lfe_plugins.recommender.quantile_sketch import quantile_sketch
+from lfe_plugins.search.paper import random_pairs
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from lfe_plugins import LFETransformer, recommend
 from lfe_plugins.cli import main
 from lfe_plugins.recommender import load_weights
 from lfe_plugins.training import classifiers, ranker
-from lfe_plugins.training.corpus import Source, openml_tables
+from lfe_plugins.training.corpus import CorpusTable, openml_tables
 from lfe_plugins.training.history import History
 from lfe_plugins.training.screen_labels import TRANSFORMATIONS
 
@@ -168,7 +168,7 @@ def test_ranker_learns_and_can_be_ablated():
         gains = np.full((8, 100, len(TRANSFORMATIONS)), np.nan, np.float32)
         gains[..., 0], gains[..., 1] = inputs[..., 0] - 1, -inputs[..., 0] - 1
         rankings = [{"inputs": x, "gains": g} for x, g in zip(inputs, gains)]
-        labels[Source(family, family, "")] = rankings
+        labels[CorpusTable(family, family, "")] = rankings
     history = History("linear", labels, {}, {"seed": 0})
     whole = ranker.fit_weights(history, epochs=8, leave_out=["d"]).provenance
     assert whole["tables"] == ["a", "b", "c"]

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 
 from lfe_plugins import LFETransformer
 from lfe_plugins.errors import WeightsError
-from lfe_plugins.mlp import MLP
-from lfe_plugins.paper import SKETCH
 from lfe_plugins.recommender import Weights, load_weights
+from lfe_plugins.recommender.mlp import MLP
+from lfe_plugins.search.paper import SKETCH
 
 LAYERS = ([1, 0], [2, 1], [[1, -1], [0.5, 1]], [0, 1], [[1, 0], [-1, 2]], [0.5, 0])
 NETWORK = MLP(*(np.array(layer, np.float32) for layer in LAYERS))

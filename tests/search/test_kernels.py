@@ -9,8 +9,8 @@ from lfe_plugins.benchmark.experiments.speed.screening import (
     arithmetic_candidates,
     screen_in_numpy,
 )
-from lfe_plugins.search import kernels
-from lfe_plugins.search.pairs import COLUMN_INPUTS, FORMS
+from lfe_plugins.search.candidates.pairs import COLUMN_INPUTS, FORMS
+from lfe_plugins.search.screen import kernels
 from lfe_plugins.transformations.nearest import nearest
 from lfe_plugins.transformations.neighbours import nearest_in_numpy
 
@@ -47,7 +47,7 @@ def test_the_kernel_builds_what_the_feature_declares(pairs, form):
     candidates = pairs.candidates(which, np.full(len(which), FORMS.index(form)))
     assert candidates or form.name == "group_mean_reversed"  # Only if a key outranks a number.
     for candidate in candidates:
-        values = pairs.scene.builder.values(candidate.feature).astype(np.float32)
+        values = pairs.space.builder.values(candidate.feature).astype(np.float32)
         bins = np.empty_like(candidate.bins)
         kernels.bin_values(values, pairs.residual.probes, bins)
         # A scaled form's factor is rounded for the formula, which may move a row across an edge.
@@ -62,11 +62,11 @@ def test_the_sketch_ends_each_column_with_its_importance(pairs):
 
 
 def test_a_rate_comes_from_other_blocks():
-    cells, hits = np.array([0, 0, 1, 0, 1], np.int32), np.array([1, 1, 0, 0, 1], np.float32)
+    cells, truth = np.array([0, 0, 1, 0, 1], np.int32), np.array([1, 1, 0, 0, 1], np.float32)
     rates = np.empty(5, np.float32)
-    kernels.build_rate(cells, 2, hits, np.ones(5), np.array([0, 3, 5]), 1.0, 1, rates)
+    kernels.build_rate(cells, 2, truth, np.ones(5), np.array([0, 3, 5]), 1.0, 1, rates)
     np.testing.assert_allclose(rates, [0.6 / 2, 0.6 / 2, 1.6 / 2, 2.6 / 3, 0.6 / 2], rtol=1e-6)
-    kernels.build_rate(cells, 2, hits, np.ones(5), np.array([0, 3, 5]), 1.0, 3, rates)
+    kernels.build_rate(cells, 2, truth, np.ones(5), np.array([0, 3, 5]), 1.0, 3, rates)
     np.testing.assert_allclose(rates[[2, 4]], 0.6, rtol=1e-6)  # Their cell is too rare.
 
 

@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, ShuffleSplit
 
 from lfe_plugins import LFEError, LFETransformer, Recipe
-from lfe_plugins.options import MODELS
+from lfe_plugins.models import MODELS
 from lfe_plugins.search.curves import fit_curves
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.verify import share_removed

@@ -6,9 +6,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from lfe_plugins import LFETransformer
-from lfe_plugins.options import MODELS
-from lfe_plugins.recipe.builder import Builder
-from lfe_plugins.search import choose_columns
+from lfe_plugins.build import Builder
+from lfe_plugins.models import MODELS
+from lfe_plugins.search.columns import choose_columns
 
 
 def noise(rows, columns, seed=0):

@@ -4,7 +4,6 @@ from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, TimeSeriesSp
 
 from lfe_plugins import LFEError
 from lfe_plugins.search.splits import make_splits
-from lfe_plugins.search.study import main_classes
 from lfe_plugins.target import to_target
 
 Y = np.random.default_rng(0).random(400) < 0.3
@@ -62,7 +61,7 @@ def test_a_rare_class_survives_the_sample():
     y[::5_000] = 1
     splits = split(y=y, max_rows=1_000)
     assert (splits.search.target.labels.sum(), splits.held_out.target.labels.sum()) == (15, 5)
-    assert splits.search.target.shares()[1] == pytest.approx(20 / 100_000)
+    assert splits.search.target.means()[1] == pytest.approx(20 / 100_000)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +83,7 @@ def test_bad_splits_are_refused(cv, groups, message):
 
 
 def test_rare_classes_are_searched_as_one():
-    many = main_classes(to_target(np.repeat(np.arange(25), np.arange(10, 35)), 550))
+    many = to_target(np.repeat(np.arange(25), np.arange(10, 35)), 550).simplified()
     assert many.classes == (*map(str, range(16, 25)), "any other class")
-    lonely = main_classes(to_target(["a", "b"] * 20 + ["c"], 41))
+    lonely = to_target(["a", "b"] * 20 + ["c"], 41).simplified()
     assert (lonely.classes, lonely.weights[-1]) == (("a", "b"), 0)

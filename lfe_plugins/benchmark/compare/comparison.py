@@ -16,7 +16,7 @@ from lfe_plugins.benchmark.compare.trial import Method, Trial, read_records
 from lfe_plugins.benchmark.jobs import Record, collect
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.parallel import Runner
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 # autofeat's time grows steeply with the table, and it selects its features for a linear model.
 AUTOFEAT_MAX_CELLS = 20_000
@@ -34,7 +34,7 @@ class Comparison:
     coverage: bool
     redo: bool  # Discard the saved results of `methods` first.
 
-    def run(self, sources: Sequence[Source], runner: Runner) -> tuple[pd.DataFrame, list[str]]:
+    def run(self, sources: Sequence[CorpusTable], runner: Runner) -> tuple[pd.DataFrame, list[str]]:
         """Return a row for each result on these splits, earlier runs' too, and what was left out.
 
         Trials keep their own results, so `runner` needs no cache.
@@ -57,7 +57,7 @@ class Comparison:
         ]
         return pd.DataFrame(rows), left_out
 
-    def _run_trial(self, source: Source, seed: int, method: Method) -> list[Record]:
+    def _run_trial(self, source: CorpusTable, seed: int, method: Method) -> list[Record]:
         split = replace(self.protocol, seed=seed).load(source)
         # Named by the split's values, so that a changed table or option never meets old results.
         cells = pd.util.hash_pandas_object(split.rows).to_numpy()

@@ -19,11 +19,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins.benchmark.compare import OURS, PEERS
 from lfe_plugins.benchmark.compare.environments import peer_python
 from lfe_plugins.benchmark.jobs import Record, run_limited
 from lfe_plugins.benchmark.splits import Split
-from lfe_plugins.files import atomic_path
 
 METHOD_FILES = Path(__file__).with_name("methods")
 

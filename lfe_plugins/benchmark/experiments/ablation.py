@@ -8,24 +8,27 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
 from lfe_plugins.benchmark.experiments.variants import MODEL, judge_variants, summarise
 from lfe_plugins.benchmark.jobs import Record
 from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.errors import InputError
-from lfe_plugins.limits import Limits
-from lfe_plugins.mlp import MLP
-from lfe_plugins.pace import Pace
+from lfe_plugins.models import KINDS
 from lfe_plugins.recipe import Recipe
-from lfe_plugins.search import Request, search, warm_up
-from lfe_plugins.search.pairs import COLUMN_INPUTS, FORMS, Pairs
-from lfe_plugins.sketch.pairs import QSA_INPUTS
+from lfe_plugins.recommender.mlp import MLP
+from lfe_plugins.recommender.pair_sketch import QSA_INPUTS
+from lfe_plugins.search.candidates.pairs import COLUMN_INPUTS, FORMS, Pairs
+from lfe_plugins.search.problem import Request
+from lfe_plugins.search.verified import search
+from lfe_plugins.search.warm import warm_up
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.training import ranker
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.history import folds_by
+from lfe_plugins.transformations.limits import Limits
 
 LEARNED, EXHAUSTIVE = "Recommender", "Exhaustive"
 LEAST_ROWS, LEAST_CANDIDATES = 2_000, 1_000  # For a table to be searched from end to end.
@@ -85,7 +88,7 @@ def ablate(experiment: Experiment, budget: int, count: int, keep_rows: bool) -> 
 
     wide = [s for s, some in rankings.items() if any(map(_is_wide, some))]
     if wide := [s for s in wide if len(s.load()[1]) >= LEAST_ROWS][:count]:
-        request = Request(MODEL, Limits(keep_rows=keep_rows))
+        request = Request(KINDS[MODEL], Limits(keep_rows=keep_rows))
         jobs = {s.name: (s, experiment.protocol, request, scorers, budget) for s in wide}
         yield f"Searches with a budget of {budget:,} candidates:"
         yield summarise(experiment.collect(_search, jobs), LEARNED)
@@ -105,7 +108,7 @@ def _is_wide(ranking: ranker.Ranking) -> bool:
 
 
 def _search(
-    source: Source, protocol: Protocol, request: Request, scorers: list[Scorer], budget: int
+    source: CorpusTable, protocol: Protocol, request: Request, scorers: list[Scorer], budget: int
 ) -> list[Record]:
     warm_up()
     split = protocol.load(source)
@@ -113,6 +116,6 @@ def _search(
 
     def fit(scorer: Scorer) -> Recipe:
         limit = 10**9 if scorer.name == EXHAUSTIVE else budget
-        return search(table, target, request, None, None, Pace(), scorer.recommend, limit).recipe
+        return search(table, target, request, None, None, Runtime(), scorer.recommend, limit).recipe
 
     return judge_variants(source.name, split, {s.name: partial(fit, s) for s in scorers})

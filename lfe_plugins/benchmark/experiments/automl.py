@@ -15,7 +15,7 @@ from lfe_plugins.benchmark.jobs import Record, call_apart, interpreter
 from lfe_plugins.benchmark.judges import score
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.errors import InputError, LFEError
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 # Arrow's own allocator reserves a gigabyte of addresses, which auto-sklearn's memory limit counts.
 SYSTEM_MEMORY = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
@@ -23,7 +23,7 @@ SHORTEST_SEARCH = 30
 SPARE_SECONDS = 600  # For imports, compilation and predictions, before a search counts as hung.
 
 
-def evenly_spaced(sources: Sequence[Source], count: int) -> list[Source]:
+def evenly_spaced(sources: Sequence[CorpusTable], count: int) -> list[CorpusTable]:
     """A choice that looks at nothing but the names' order."""
     ordered = sorted(sources, key=lambda source: source.name)
     count = min(count, len(ordered))
@@ -42,7 +42,7 @@ def compare_searches(experiment: Experiment, python: str, seconds: int, count: i
     yield pd.concat([table, table.agg(["mean", "median"])]).rename_axis("table")
 
 
-def _both_ways(python: str, source: Source, protocol: Protocol, seconds: int) -> list[Record]:
+def _both_ways(python: str, source: CorpusTable, protocol: Protocol, seconds: int) -> list[Record]:
     """Side by side: the limit is wall time, so both must meet the same load on the machine."""
     calls = [partial(_search, source, protocol, seconds, side) for side in ("without", "with")]
     limit = seconds + SPARE_SECONDS
@@ -52,7 +52,7 @@ def _both_ways(python: str, source: Source, protocol: Protocol, seconds: int) ->
         )
 
 
-def _search(source: Source, protocol: Protocol, seconds: int, side: str) -> Record:
+def _search(source: CorpusTable, protocol: Protocol, seconds: int, side: str) -> Record:
     from autosklearn import metrics
     from autosklearn.classification import AutoSklearnClassifier
 

@@ -13,7 +13,7 @@ from lfe_plugins.benchmark.jobs import Record, collect
 from lfe_plugins.benchmark.markdown import publish
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.parallel import Runner
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 Blocks = Iterable[Any]  # What an experiment yields: paragraphs of Markdown, and data frames.
 
@@ -21,7 +21,7 @@ Blocks = Iterable[Any]  # What an experiment yields: paragraphs of Markdown, and
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    sources: Sequence[Source]
+    sources: Sequence[CorpusTable]
     runner: Runner
     output: Path
     protocol: Protocol

@@ -13,10 +13,11 @@ from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
 from lfe_plugins.benchmark.experiments.variants import MODEL, judge_variants, summarise
 from lfe_plugins.benchmark.jobs import Record
 from lfe_plugins.benchmark.splits import Protocol
-from lfe_plugins.mlp import MLP
-from lfe_plugins.options import MODELS, STRATEGIES
+from lfe_plugins.models import MODELS
 from lfe_plugins.recommender import Weights, load_weights
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.recommender.mlp import MLP
+from lfe_plugins.training.corpus import CorpusTable
+from lfe_plugins.transformer import STRATEGIES
 
 
 def compare_labels(experiment: Experiment, options: dict[str, Any]) -> Blocks:
@@ -42,7 +43,7 @@ class _Watched(MLP):
 
 
 def _measure(
-    source: Source, protocol: Protocol, weights: list[Weights], options: dict[str, Any]
+    source: CorpusTable, protocol: Protocol, weights: list[Weights], options: dict[str, Any]
 ) -> list[Record]:
     split, strategy = protocol.load(source), weights[0].strategy
     runs: list[int] = []

@@ -16,7 +16,7 @@ from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
 from lfe_plugins.benchmark.jobs import Record, call_apart
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import planted_table
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 
 CPU_LIMIT = 1_800
 WIDE = 1_000  # Features that exhaustive DFS generates.
@@ -54,7 +54,7 @@ def overall(rows: pd.DataFrame) -> pd.DataFrame:
     ).set_index("tasks")
 
 
-def _flat(source: Source, protocol: Protocol) -> Task:
+def _flat(source: CorpusTable, protocol: Protocol) -> Task:
     return flat_task(protocol.load(source))
 
 

@@ -12,7 +12,7 @@ from lfe_plugins.benchmark.jobs import Record
 from lfe_plugins.errors import InputError
 from lfe_plugins.table import to_table
 from lfe_plugins.training import paper_labels as labels
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.learners import learner_for, stock_classifier
 
 LEARNERS = ("compiled", "stock", "stock with another seed")
@@ -27,7 +27,7 @@ def compare_learners(experiment: Experiment, models: Sequence[str], tables: int)
     yield groups.mean().assign(labels=groups.size())
 
 
-def _agreement(source: Source, model: str, seed: int) -> list[Record]:
+def _agreement(source: CorpusTable, model: str, seed: int) -> list[Record]:
     frame, y = source.load()
     table = to_table(frame)
     problem = next(labels.problems(table, y, labels.Limits(classes=1, pairs=1), seed), None)

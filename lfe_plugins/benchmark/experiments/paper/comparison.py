@@ -15,10 +15,10 @@ from lfe_plugins.benchmark.experiments.paper.claims import claims, method_summar
 from lfe_plugins.benchmark.experiments.paper.methods import METHODS, Fold, OutOfTime, predict
 from lfe_plugins.benchmark.experiments.paper.plots import plot_improved
 from lfe_plugins.benchmark.jobs import Record
-from lfe_plugins.options import STRATEGIES
 from lfe_plugins.recommender import load_weights
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.paper_labels import stratified_folds
+from lfe_plugins.transformer import STRATEGIES
 
 FOLD_SECONDS = 60
 
@@ -42,7 +42,13 @@ def compare_methods(
 
 
 def cross_validate(
-    source: Source, model: str, method: str, folds: int, seed: int, options: dict[str, Any], *_: Any
+    source: CorpusTable,
+    model: str,
+    method: str,
+    folds: int,
+    seed: int,
+    options: dict[str, Any],
+    *_: Any,
 ) -> list[Record]:
     """Macro F1 of all held-out predictions, and a fold's median CPU seconds and new features.
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from lfe_plugins.benchmark.experiments.paper.claims import method_summary
-from lfe_plugins.sketch.quantile import PAPER_BINS, quantile_sketch
+from lfe_plugins.recommender.quantile_sketch import PAPER_BINS, quantile_sketch
 
 
 def plot_sketch(path: Path) -> None:

@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPRegressor
 
 from lfe_plugins.parallel import Runner
 from lfe_plugins.table import to_table
-from lfe_plugins.training.corpus import Source
+from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.history import History, succeeded
 from lfe_plugins.transformations.statistics import present
 
@@ -29,7 +29,7 @@ def rival_representations(history: History, runner: Runner) -> dict[str, np.ndar
     return {"hand_crafted": hand_crafted, "sampling": sampling, "autoencoder": learnt}
 
 
-def represent_table(source: Source, origins: np.ndarray, seed: int) -> list[np.ndarray]:
+def represent_table(source: CorpusTable, origins: np.ndarray, seed: int) -> list[np.ndarray]:
     """Meta-features, samples and hashes. Like the sketch, each describes both classes in turn."""
     frame, y = source.load()
     table, random, features = to_table(frame), np.random.default_rng(seed), []

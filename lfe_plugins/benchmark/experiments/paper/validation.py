@@ -8,11 +8,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from lfe_plugins._utils.checks import one_of
 from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
 from lfe_plugins.benchmark.experiments.paper.plots import plot_sketch
 from lfe_plugins.benchmark.experiments.paper.representations import rival_representations
 from lfe_plugins.errors import InputError
-from lfe_plugins.options import one_of
 from lfe_plugins.training.classifiers import cross_validate, gather, label_tables, measure
 from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.benchmark.experiments.costs import median_seconds
 from lfe_plugins.benchmark.experiments.speed.rows import Row, Setup, check, versus
 from lfe_plugins.benchmark.tables import planted_table
-from lfe_plugins.pace import Pace
-from lfe_plugins.search import kernels
-from lfe_plugins.search.operands import column_operands
-from lfe_plugins.search.pairs import FORMS, Pairs
-from lfe_plugins.search.residual import Residual
+from lfe_plugins.search.candidates.operands import column_operands
+from lfe_plugins.search.candidates.pairs import FORMS, Pairs
+from lfe_plugins.search.problem import Problem, Request
+from lfe_plugins.search.screen import kernels
+from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.splits import make_splits
-from lfe_plugins.search.study import Request, Study
 from lfe_plugins.table import LARGEST, to_table
 from lfe_plugins.target import to_target
 
@@ -37,8 +37,8 @@ def kernel(setup: Setup) -> Iterator[Row]:
 def all_pairs(X: Any, y: Any) -> Pairs:
     table, target = to_table(X), to_target(y, len(y))
     splits = make_splits(target, None, None, 2 * len(y), 0, hold_out=False)
-    study = Study.of(table, splits, Request(), Pace())
-    return Pairs(study.scene, study.residual(), column_operands(study.scene))
+    problem = Problem.of(table, splits, Request(), Runtime())
+    return Pairs(problem.space, problem.residual(), column_operands(problem.space))
 
 
 def arithmetic_candidates(pairs: Pairs) -> tuple[np.ndarray, ...]:
@@ -50,8 +50,8 @@ def arithmetic_candidates(pairs: Pairs) -> tuple[np.ndarray, ...]:
 def screen_in_numpy(pairs: Pairs, which: np.ndarray, forms: np.ndarray) -> np.ndarray:
     """Each candidate is built by its transformation's declared form."""
     residual, gains = pairs.residual, []
-    chances = 1 / (1 + np.exp(-residual.logits))
-    hessians = residual.weights * np.maximum(chances * (1 - chances), 1e-3)
+    predictions = 1 / (1 + np.exp(-residual.logits))
+    hessians = residual.weights * np.maximum(predictions * (1 - predictions), 1e-3)
     for pair, form in zip(which, (FORMS[i] for i in forms)):
         inputs = [pairs.values[pairs.first[pair]], pairs.values[pairs.second[pair]]]
         values = form.transformation().evaluate(inputs[:: -1 if form.reversed else 1])[0]

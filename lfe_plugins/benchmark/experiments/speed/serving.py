@@ -12,11 +12,11 @@ from lfe_plugins import LFETransformer, Recipe
 from lfe_plugins.benchmark.experiments.costs import cost_of, median_seconds
 from lfe_plugins.benchmark.experiments.speed.rows import Row, Setup, check, versus
 from lfe_plugins.benchmark.tables import planted_table, pypi_table, shape
-from lfe_plugins.limits import Limits
-from lfe_plugins.recipe.builder import build_recipe
+from lfe_plugins.build import build_recipe
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Difference, Feature, NeighbourRate, Product, Ratio, Sum
+from lfe_plugins.transformations.limits import Limits
 from lfe_plugins.transformations.neighbours import MAX_POINTS
 
 FORMULAS = {Sum: np.add, Difference: np.subtract, Product: np.multiply, Ratio: np.divide}

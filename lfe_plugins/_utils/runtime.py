@@ -1,0 +1,61 @@
+"""A fit's clock, threads and progress bar."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from tqdm.auto import tqdm
+
+STAGES = ("guide", "screen", "refit", "verify", "recipe")
+# Shares of a time budget.
+GUIDE_SHARE = 0.15  # For one model's folds together.
+SCREEN_ENDS = 0.5
+REFITS_END = 0.85
+
+Result = TypeVar("Result")
+
+
+class Runtime:
+    def __init__(self, seconds: float = float("inf"), threads: int = 1, show: bool = False) -> None:
+        self.seconds, self.threads = seconds, threads
+        self._start = time.monotonic()
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._bar = None
+        if show:
+            layout = "{desc:<8}|{bar}| {elapsed}"
+            self._bar = tqdm(total=len(STAGES), leave=False, bar_format=layout)
+
+    def __enter__(self) -> Runtime:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+        if self._bar is not None:
+            self._bar.close()
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    def left(self, share: float = 1.0) -> float:
+        """Seconds until this share of the budget has gone."""
+        return share * self.seconds - self.elapsed()
+
+    def screen_is_over(self) -> bool:
+        return self.left(SCREEN_ENDS) < 0
+
+    def fold_seconds(self, folds: int) -> float:
+        """The time for one of a model's folds."""
+        return GUIDE_SHARE * self.seconds / -(-folds // self.threads)
+
+    def begin(self, stage: str) -> None:
+        if self._bar is not None:
+            self._bar.n = STAGES.index(stage)
+            self._bar.set_description_str(stage)
+
+    def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        """In order, so that results never depend on the threads. Calls must not nest."""
+        return list((self._pool.map if self._pool else map)(function, items))

@@ -1,0 +1,138 @@
+"""From chosen features to a recipe: learn each one's state from the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from lfe_plugins.models import kind_of
+from lfe_plugins.recipe.folding import FoldChooser
+from lfe_plugins.recipe.model import Recipe
+from lfe_plugins.recipe.names import output_names
+from lfe_plugins.recipe.steps import Output, Plan, Step
+from lfe_plugins.table import Table
+from lfe_plugins.target import Target
+from lfe_plugins.transformations.feature import Feature, Term, columns_of, parts_of
+from lfe_plugins.transformations.limits import Limits
+from lfe_plugins.transformations.statistics import landmarks
+
+FILL_ROWS = 500
+
+
+def build_recipe(
+    features: Sequence[Feature],
+    table: Table,
+    target: Target,
+    model: str,
+    limits: Limits | None = None,
+) -> Recipe:
+    limits = limits or Limits()
+    table = table.without_rare_levels(limits.least_rows)
+    return Builder(table, target, limits).recipe(features, fill=not kind_of(model).accepts_missing)
+
+
+class Builder:
+    """Fits features on one table. Their values are computed only if something needs them."""
+
+    def __init__(
+        self,
+        table: Table,
+        target: Target,
+        limits: Limits | None = None,
+        seed: int = 0,
+        rows: np.ndarray | slice | None = None,
+    ) -> None:
+        """With `rows`, state is learnt from those alone, and `target` is theirs."""
+        self.table, self.target, self.limits, self.seed = table, target, limits or Limits(), seed
+        self._rows = slice(None) if rows is None else rows
+        self._steps: list[Step] = []
+        self._slots: dict[Term, int] = {i: i for i in range(len(table.columns))}
+        self._origins: dict[int, tuple[Step, int]] = {}  # A slot's step, and which of its results.
+        self._values = dict(enumerate(table.values))
+        self._folds = FoldChooser(table, self._rows, target, self.limits)
+
+    def add(self, features: Iterable[Term]) -> None:
+        wanted = dict.fromkeys(part for feature in features for part in parts_of(feature))
+        together: dict[Feature, list[Feature]] = {}
+        for feature in wanted:
+            if isinstance(feature, Feature) and feature not in self._slots:
+                together.setdefault(replace(feature, variant=None), []).append(feature)
+        for variants in together.values():
+            self._fit(variants)
+
+    def values(self, term: Term) -> np.ndarray:
+        if term not in self._slots:
+            self.add([term])
+        return self._slot_values(self._slots[term])
+
+    def fitting_values(self, term: Term) -> np.ndarray:
+        return self.values(term)[self._rows]
+
+    def varies(self, term: Term) -> bool:
+        values = self.values(term)
+        missing = np.isnan(values)
+        return bool(np.fmin.reduce(values) < np.fmax.reduce(values) or 0 < missing.mean() < 1)
+
+    def unfitted(self) -> Builder:
+        """For the same rows, with nothing fitted yet."""
+        return Builder(self.table, self.target, self.limits, self.seed, self._rows)
+
+    def on(self, rows: np.ndarray) -> Builder:
+        """What is fitted so far, to be computed on these rows only."""
+        if len(rows) == len(self.table):
+            return self
+        twin = copy(self)
+        twin._values = {slot: values[rows] for slot, values in self._values.items()}
+        return twin
+
+    def formulas(self, terms: Sequence[Term]) -> list[str]:
+        self.add(terms)
+        formulas = self._plan().formulas(self.target.classes)
+        return [formulas[self._slots[term]] for term in terms]
+
+    def recipe(self, features: Sequence[Feature], fill: bool = False) -> Recipe:
+        """With `fill`, a missing result becomes the feature's median, for models that take none."""
+        formulas, table, classes = self.formulas(features), self.table, self.target.classes
+        slots = [self._slots[feature] for feature in features]
+        outputs = map(Output, output_names(self._plan(), classes, slots), formulas, slots)
+        steps, keep_rows = tuple(self._steps), self.limits.keep_rows
+        recipe = Recipe(table.columns, table.named, classes, steps, tuple(outputs), keep_rows)
+        recipe = recipe.select(recipe.names)
+        if not (fill and features):
+            return recipe
+        sample = table.take(np.arange(0, len(table), 1 + len(table) // FILL_ROWS))
+        new = recipe.compute(dict(enumerate(sample.values)), len(sample))
+        medians = (float(landmarks(column, 0.5)) for column in new.T)
+        filled = (replace(output, fill=median) for output, median in zip(recipe.outputs, medians))
+        return replace(recipe, outputs=tuple(filled))
+
+    def _plan(self) -> Plan:
+        return Plan(self.table.columns, tuple(self._steps))
+
+    def _fit(self, variants: list[Feature]) -> None:
+        first = variants[0]
+        terms, inputs = first.inputs, list(map(self.fitting_values, first.inputs))
+        settings = {"least_rows": self.limits.least_rows, "seed": self.seed, **dict(first.settings)}
+        if first.variant is not None:
+            settings["variants"] = [feature.variant for feature in variants]
+        fold = None
+        if first.transformation.wants_folds(inputs, self.target, **settings):
+            fold = self._folds.choose(columns_of(first), inputs)
+        if fold is not None:
+            terms, settings["folds"] = (fold, *terms), self.fitting_values(fold)
+        fitted = first.transformation.fit(inputs, self.target, **settings)
+        step = Step(fitted, tuple(self._slots[term] for term in terms))
+        self._steps.append(step)
+        for output, feature in enumerate(variants):
+            self._slots[feature] = slot = len(self.table.columns) + len(self._origins)
+            self._origins[slot] = step, output
+
+    def _slot_values(self, slot: int) -> np.ndarray:
+        if slot not in self._values:
+            step, output = self._origins[slot]
+            results = step.transformation.evaluate([self._slot_values(i) for i in step.inputs])
+            self._values.update(enumerate(results, start=slot - output))
+        return self._values[slot]

@@ -1,0 +1,55 @@
+"""What the search needs to know of a kind of model."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:  # `lfe --help` lists the kinds, and should not wait for pandas.
+    from lfe_plugins.models.design import Design
+    from lfe_plugins.target import Target
+
+
+@dataclass(frozen=True)
+class Job:
+    """One fit: on the `train` rows, stopping by the `test` rows, and for these and the held out."""
+
+    design: Design
+    target: Target
+    train: np.ndarray
+    test: np.ndarray
+    seed: int
+    deadline: float
+
+    def rows(self) -> np.ndarray:
+        """Those to predict: the fold's test rows, then the held-out rows."""
+        return np.append(self.test, np.arange(self.design.n_search, len(self.design.matrix)))
+
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+
+Fit = tuple[np.ndarray, np.ndarray]  # Predictions for the job's rows, and the columns' importances.
+
+
+class ModelKind(ABC):
+    name: str  # What `model=` and the weights' files call it.
+    title: str  # What a sentence calls it.
+    accepts_missing = False
+    is_additive = False  # It only adds its inputs up, so each pick needs a fitted curve.
+    max_features = 30
+    # How much of the guide's scores the residual takes out. What is left in rewards a feature that
+    # says more simply what the model already knows.
+    trust: float
+    # Standard errors by which formulas must lower the out-of-fold loss. They were chosen on those
+    # very rows, which flatters them.
+    formula_margin = 1.0
+
+    @abstractmethod
+    def fit(self, job: Job) -> Fit:
+        """Fit the guide: quick, yet no more regularised than users' models, or it would flatter
+        every feature."""

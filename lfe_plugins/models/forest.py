@@ -1,0 +1,33 @@
+"""Random forests."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins.models.base import Fit, Job, ModelKind
+
+TREES = 20
+
+
+class Forest(ModelKind):
+    name = "random_forest"
+    title = "a random forest"
+    trust = 0.15
+    formula_margin = 0.3
+
+    def fit(self, job: Job) -> Fit:
+        # Older forests accept no NaN. Below every value, missing ones can still be split off.
+        matrix = np.nan_to_num(np.clip(job.design.matrix, -1e30, 1e30), nan=-2e30)
+        # Users' forests get categories in an order that does not tell how common they are.
+        matrix[:, job.design.categorical] = matrix[:, job.design.categorical] * 389 % 1_009
+        train = job.target.take(job.train)
+        forest = train.new_forest(warm_start=True, random_state=job.seed)
+        for trees in range(TREES // 2, TREES + 1, TREES // 2):
+            forest.set_params(n_estimators=trees).fit(
+                matrix[job.train], train.labels, train.weights
+            )
+            if job.is_late():
+                break
+        votes = train.predict(forest, matrix[job.rows()])
+        # So few trees are too often unanimous: two votes for the overall mean temper them.
+        return (trees * votes + 2 * job.target.means()) / (trees + 2), forest.feature_importances_

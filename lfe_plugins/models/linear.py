@@ -1,0 +1,21 @@
+"""Linear models."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins.models.base import Fit, Job, ModelKind
+
+
+class Linear(ModelKind):
+    name = "linear"
+    title = "a linear model"
+    is_additive = True
+    max_features = 25
+    trust = 1.0
+
+    def fit(self, job: Job) -> Fit:
+        (matrix, owners), train = job.design.linear(), job.target.take(job.train)
+        model = train.new_linear_model().fit(matrix[job.train], train.labels, train.weights)
+        effects = np.abs(np.atleast_2d(model.coef_)).sum(axis=0) * matrix[job.train].std(axis=0)
+        return train.predict(model, matrix[job.rows()]), np.bincount(owners, effects)

@@ -1,0 +1,1 @@
+"""One generator for each family of candidates."""

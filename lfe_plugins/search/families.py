@@ -1,0 +1,183 @@
+"""From the guide's residual to a few families of picks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+
+from lfe_plugins import transformations as t
+from lfe_plugins.models import ModelKind
+from lfe_plugins.search import settings
+from lfe_plugins.search.candidates import singles
+from lfe_plugins.search.candidates.declared import declared_candidates
+from lfe_plugins.search.candidates.directions import direction_candidates
+from lfe_plugins.search.candidates.neighbours import neighbour_candidates
+from lfe_plugins.search.candidates.operands import (
+    Operand,
+    column_operands,
+    date_features,
+    feature_operand,
+)
+from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
+from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
+from lfe_plugins.search.screen.residual import Residual
+from lfe_plugins.search.screen.space import Candidate, SearchSpace
+from lfe_plugins.search.shaping import RATES
+from lfe_plugins.transformations.feature import Feature
+
+Families = list[list[Choice]]
+
+
+class Screen:
+    def __init__(
+        self,
+        space: SearchSpace,
+        residual: Residual,
+        recommender: Recommender,
+        budget: int = settings.PAIR_BUDGET,
+    ) -> None:
+        self.space, self.residual = space, residual
+        self.recommender, self.budget = recommender, budget
+        self.tally: Counter[str] = Counter()  # Candidates measured, by transformation.
+        self.least = least_gain(residual)
+        self.operands = column_operands(space)
+        self.bare = singles.bare_columns(self.operands, residual)
+        self.dates = date_features(space)
+        self.operands += [feature_operand(space, feature) for feature in self.dates]
+        self.known: list[Candidate] = []  # What the model is taken to have already.
+
+    def for_trees(self, limit: int) -> Families:
+        """Families are picked apart: trees can use two features that say much the same."""
+        worth = settings.WORTH_A_REFIT * self.residual.loss()
+        self.known = self.bare
+        explain(self.residual, self.known, self.least / 2)
+        formulas, keyed = self._formulas_and_lookups()
+        formulas += self._directions() + self._scores()
+        first = self._pick(formulas, _share(limit, settings.FORMULA_SHARE))
+        # A later family must still gain once the formulas have had their turn.
+        rest = self.residual.copy()
+        explain(rest, [choice.candidate for choice in first], 0)
+        families = [first] if sum(choice.gain for choice in first) > worth else []
+        for candidates in (self._neighbours(self.residual.truth), keyed):
+            family = self._pick(candidates, _share(limit, settings.LOOKUP_SHARE))
+            if explain(rest.copy(), [choice.candidate for choice in family], 0) > worth:
+                families.append(family)
+        if limit < sum(map(len, families)) / 2:  # Few places: the strongest picks get them.
+            families.sort(key=lambda family: -family[0].gain)
+        return families
+
+    def for_linear(self, limit: int) -> Families:
+        """A linear model adds its features up, so each pick goes on from the last."""
+        picks: list[Choice] = []
+
+        def add(candidates: list[Candidate], count: int) -> None:
+            taken = {choice.feature for choice in picks}
+            fresh = [candidate for candidate in candidates if candidate.feature not in taken]
+            picks.extend(
+                choose(self.residual, fresh, self.known, count, self.least, settings.LEFTOVER / 4)
+            )
+            self.known = [choice.candidate for choice in picks]
+
+        if self.space.allows(t.Curve):
+            add([c for c in self.bare if not self.space.is_categorical(c.feature)], limit // 2)
+        pool = [*self._neighbours(self.residual.truth), *self._directions()]
+        for candidates in self._formulas_and_lookups():
+            pool += candidates
+        add(pool, _share(limit - len(picks), settings.FORMULA_SHARE))
+        if picks and len(picks) < limit:
+            pool += self._pairs([], self.budget) + self._directions() + self._neighbours()
+            add(_distinct(pool), limit - len(picks))
+        # Rates come last, so that the rest survives if they turn out only to memorise.
+        rates = [c for c in picks if c.candidate.transformation in RATES]
+        return [family for family in ([c for c in picks if c not in rates], rates) if family]
+
+    def _pick(self, candidates: list[Candidate], limit: int) -> list[Choice]:
+        return choose(self.residual.copy(), candidates, self.known, limit, self.least)
+
+    def _formulas_and_lookups(self) -> tuple[list[Candidate], list[Candidate]]:
+        """Candidates of one or two columns, and the best of them combined once more."""
+        found = self._counted(singles.built(self.space, self.residual, self.dates))
+        found += self._counted(singles.key_candidates(self.space, self.residual, self.operands))
+        found += self._counted(singles.repeat_candidates(self.space, self.residual))
+        found += declared_candidates(self.space, self.residual, self.tally)
+        found += self._pairs([], self.budget)
+        formulas, keyed = _by_kind(found)
+        numbers = [f for f in self._features(formulas) if not _is_nested(f)]
+        crosses = [f for f in self._features(keyed) if f.transformation.symmetric]
+        winners = [feature_operand(self.space, f) for f in numbers[: settings.WINNERS]]
+        crosses = [f for f in crosses if len(f.inputs) == 2][: settings.WINNERS]
+        winners += [feature_operand(self.space, f, as_keys=True) for f in crosses]
+        if winners:
+            found += self._pairs(winners, self.budget // 2)
+        return _by_kind(_distinct(found))
+
+    def _features(self, candidates: list[Candidate]) -> list[Feature]:
+        picks = (choice.feature for choice in self._pick(candidates, 2 * settings.WINNERS))
+        return [pick for pick in picks if isinstance(pick, Feature)]
+
+    def _pairs(self, winners: list[Operand], budget: int) -> list[Candidate]:
+        operands = winners + self.operands[: settings.PARTNERS] if winners else self.operands
+        if len(operands) < 2 or self.space.runtime.screen_is_over():
+            return []
+        pairs = Pairs(self.space, self.residual, operands, len(winners) or None)
+        return propose(pairs, self.recommender, budget, self.tally)
+
+    def _directions(self) -> list[Candidate]:
+        def grow(inputs: list) -> list[Candidate]:
+            return direction_candidates(self.space, self.residual, inputs, self.least)
+
+        wanted = singles.score_inputs(self.space) if self.space.allows(t.WeightedSum) else []
+        grown = self.space.runtime.map(grow, wanted)
+        return self._counted(candidate for some in grown for candidate in some)
+
+    def _scores(self) -> list[Candidate]:
+        if self.space.runtime.screen_is_over() or not self.space.allows(t.LinearScore):
+            return []
+        return self._counted(singles.score_candidates(self.space, self.residual))
+
+    def _neighbours(self, *aims: np.ndarray) -> list[Candidate]:
+        """In a metric learnt for each aim, and in one learnt for the residual."""
+        if not self.space.allows(t.NeighbourRate):
+            return []
+        found = self.space.runtime.map(
+            lambda job: neighbour_candidates(self.space, self.residual, *job),
+            product(
+                self.space.column_lists("number", "code", "category"),
+                [*aims, self.residual.gradients],
+            ),
+        )
+        return self._counted(candidate for some in found for candidate in some)
+
+    def _counted(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        distinct = _distinct(candidates)
+        self.tally.update(candidate.transformation.name for candidate in distinct)
+        return distinct
+
+
+def searched(model: ModelKind) -> list[type[t.Transformation]]:
+    """The transformations that can be a pick. The others only go inside or around one."""
+    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds)
+    if not model.is_additive:
+        helpers += (t.Curve,)
+    return [each for each in t.TRANSFORMATIONS.values() if each not in helpers]
+
+
+def _share(limit: int, share: float) -> int:
+    """Of the places; a small limit is not divided up."""
+    return min(limit, max(round(limit * share), 5))
+
+
+def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return list({candidate.feature: candidate for candidate in candidates}.values())
+
+
+def _by_kind(candidates: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    keyed = [c for c in candidates if c.transformation in t.KEYED]
+    return [c for c in candidates if c not in keyed], keyed
+
+
+def _is_nested(feature: Feature) -> bool:
+    return any(isinstance(part, Feature) for part in feature.inputs)

@@ -1,0 +1,1 @@
+"""Measuring candidates against what the guide leaves unexplained."""

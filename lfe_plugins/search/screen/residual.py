@@ -1,0 +1,87 @@
+"""What the guide leaves unexplained, in the form that the screen reads."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lfe_plugins.search.screen import kernels
+from lfe_plugins.target import Target
+
+MAX_STEP = 2.0
+
+
+class Residual:
+    """One-against-rest logits for each goal, which picks then improve. Arrays are (goals, rows)."""
+
+    def __init__(self, predictions: np.ndarray, target: Target, trust: float = 1.0) -> None:
+        """`predictions` is (rows, classes), NaN where the guide made no prediction.
+
+        A `trust` below 1 pulls them towards the prior, which leaves part of the guide's own signal
+        in the residual: a feature that says it more simply helps too.
+        """
+        self.labels = target.goals()
+        self.truth = np.array([target.truth(label) for label in self.labels], np.float32)
+        self.weights = np.where(np.isnan(predictions[:, 0]), 0, target.weights)
+        prior = target.to_scores(target.means()[self.labels])[:, None]
+        guided = target.to_scores(np.nan_to_num(predictions.T[self.labels], nan=0.5))
+        self.logits = prior + trust * (guided - prior)
+        self.gradients = np.empty_like(self.logits)
+        self.packed = np.empty(self.logits.shape, np.int64)
+        self.units = np.empty((len(self.labels), 2))
+        for goal in range(len(self.labels)):
+            self._pack(goal)
+        # Bin edges come from rows drawn by the size of their error, so bins lie where it matters.
+        errors = np.cumsum(np.abs(self.gradients).sum(axis=0))
+        marks = (np.arange(kernels.PROBES) + 0.5) / kernels.PROBES
+        self.probes = np.searchsorted(errors, marks * errors[-1])
+
+    @classmethod
+    def of_prior(cls, target: Target) -> Residual:
+        return cls(target.blind(), target)
+
+    def bins(self, values: np.ndarray) -> np.ndarray:
+        bins = np.empty(len(values), np.uint8)
+        with np.errstate(over="ignore", invalid="ignore"):
+            # Centred first, so that large values with small differences survive float32.
+            sample = values[self.probes]
+            sample = sample[~np.isnan(sample)]
+            far = len(sample) and sample.min() > 1e3 * np.ptp(sample)
+            narrow = (values - sample.min() if far else values).astype(np.float32)
+        kernels.bin_values(narrow, self.probes, bins)
+        return bins
+
+    def gains(self, bins: np.ndarray, goals: np.ndarray | None = None) -> np.ndarray:
+        if goals is None:
+            goals = np.full(len(bins), kernels.ANY_GOAL)
+        return kernels.gains_of(bins, goals, self.packed, self.units)
+
+    def noise(self) -> float:
+        """The scale of gains that chance alone produces."""
+        return float(self.units[:, 1].mean())
+
+    def loss(self) -> float:
+        return float((np.logaddexp(0, self.logits * (1 - 2 * self.truth)) @ self.weights).sum())
+
+    def absorb(self, bins: np.ndarray, goal: int = kernels.ANY_GOAL) -> np.ndarray:
+        """Take the Newton step along these bins. Return each goal's gain."""
+        gains, rising = np.zeros(len(self.labels)), goal != kernels.ANY_GOAL
+        for each in [goal] if rising else range(len(self.labels)):
+            packed, units = self.packed[each], self.units[each]
+            gains[each] = kernels.goal_gain(bins, packed, units, rising)
+            if gains[each] > 0:
+                gradients, hessians, heads = kernels.bin_totals(bins, packed, units[0], rising)
+                steps = np.clip(gradients / (hessians + kernels.RIDGE), -MAX_STEP, MAX_STEP)
+                self.logits[each] += steps[heads.astype(int)].take(bins)
+                self._pack(each)
+        return gains
+
+    def copy(self) -> Residual:
+        twin = object.__new__(Residual)
+        twin.__dict__.update({name: array.copy() for name, array in vars(self).items()})
+        return twin
+
+    def _pack(self, goal: int) -> None:
+        kernels.pack(
+            self.logits[goal], self.truth[goal], self.weights,
+            self.gradients[goal], self.packed[goal], self.units[goal],
+        )  # fmt: skip

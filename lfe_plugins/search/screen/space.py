@@ -1,0 +1,121 @@
+"""The search rows, arranged for the screen."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins.build import Builder
+from lfe_plugins.search import settings
+from lfe_plugins.search.screen import kernels
+from lfe_plugins.search.screen.residual import Residual
+from lfe_plugins.table import Table
+from lfe_plugins.target import Target
+from lfe_plugins.transformations import Curve, Transformation
+from lfe_plugins.transformations.feature import Feature, Term, parts_of
+from lfe_plugins.transformations.limits import Limits
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Rows are in order of block. Here a label-reading candidate learns from other blocks only."""
+
+    builder: Builder
+    order: np.ndarray  # Each row's position among the search rows as they came.
+    blocks: np.ndarray
+    starts: np.ndarray  # Where each block begins, and the last one ends.
+    importances: dict[int, float]  # Of the columns searched, most important first.
+    runtime: Runtime
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        target: Target,
+        blocks: np.ndarray,
+        importances: dict[int, float],
+        limits: Limits,
+        seed: int,
+        runtime: Runtime,
+    ) -> SearchSpace:
+        # A recipe never lets duplicates learn from each other, so the search must not either.
+        marks = np.zeros(len(table), np.uint64)
+        for i in importances:
+            marks = marks * np.uint64(1_000_003) + pd.util.hash_array(table.values[i] + 0.0)
+        _, first, inverse = np.unique(marks, return_index=True, return_inverse=True)
+        blocks = blocks[first][inverse]
+        order = np.argsort(blocks, kind="stable")
+        starts = np.append(0, np.cumsum(np.bincount(blocks)))
+        ranked = dict(sorted(importances.items(), key=lambda item: -item[1]))
+        builder = Builder(table.take(order), target.take(order), limits, seed)
+        return cls(builder, order, blocks[order].astype(np.int32), starts, ranked, runtime)
+
+    @property
+    def table(self) -> Table:
+        return self.builder.table
+
+    @property
+    def target(self) -> Target:
+        return self.builder.target
+
+    @property
+    def limits(self) -> Limits:
+        return self.builder.limits
+
+    def columns(self, *kinds: str) -> list[int]:
+        """Those that a feature may read, the most important first."""
+        readable = (i for i in self.importances if self.limits.may_read([i]))
+        return [i for i in readable if self.table.columns[i].kind in kinds]
+
+    def column_lists(self, *kinds: str) -> list[list[int]]:
+        """The same, in sets that one feature may read together."""
+        return self.limits.divide(self.columns(*kinds))
+
+    def is_categorical(self, term: Term) -> bool:
+        return not isinstance(term, Feature) and self.table.columns[term].is_categorical
+
+    def screen(
+        self,
+        residual: Residual,
+        plans: np.ndarray,
+        factors: np.ndarray,
+        values: np.ndarray,
+        codes: np.ndarray,
+        keep_bins: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Run the kernel: each plan's gain and, if wanted, its bins."""
+        bins = np.empty((len(plans) if keep_bins else 1, len(self.table)), np.uint8)
+        gains = kernels.screen(
+            plans, factors, values, codes, residual.truth, self.target.weights, self.starts,
+            residual.probes, residual.packed, residual.units, self.limits.least_rows, bins,
+        )  # fmt: skip
+        return gains, bins
+
+    def allows(self, transformation: type[Transformation]) -> bool:
+        return self.limits.allows(transformation)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    feature: Feature | int  # A bare column is no new feature, but it can explain the residual.
+    bins: np.ndarray
+    goal: int = kernels.ANY_GOAL  # A class's rate or score is measured on that class alone.
+    is_users: bool = False  # It is a suggestion, or of a user's transformation.
+
+    @property
+    def transformation(self) -> type[Transformation]:
+        """A bare column can only become a feature as a curve."""
+        return self.feature.transformation if isinstance(self.feature, Feature) else Curve
+
+    @cached_property
+    def plainness(self) -> float:
+        """What its gain is multiplied by when it is compared with others."""
+        if self.is_users:
+            return settings.USERS_FAVOUR
+        columns = sum(not isinstance(part, Feature) for part in parts_of(self.feature))
+        return settings.PLAINNESS ** math.log2(max(columns - 1, 1))

@@ -1,0 +1,103 @@
+"""What the rest of the package may ask of a task."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from lfe_plugins.target.strata import Ranks
+
+Self = TypeVar("Self", bound="Target")
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """The training rows' labels and weights, and the task that they pose.
+
+    A prediction has one number for each of `means()`. A *goal* is the position of one of those
+    numbers that features are sought for: for classification, a class against the rest.
+
+    Attributes
+    ----------
+    labels : array
+        For classification, each row's position in `classes`.
+    classes : tuple of str
+    weights : array
+        One for each row, with a mean of 1.
+    """
+
+    labels: np.ndarray
+    classes: tuple[str, ...]
+    weights: np.ndarray
+
+    loss_name: ClassVar[str]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self: Self, rows: np.ndarray | slice) -> Self:
+        return replace(self, labels=self.labels[rows], weights=self.weights[rows])
+
+    def sample(self: Self, size: int, seed: int = 0) -> tuple[np.ndarray, Self]:
+        """At most `size` rows, in order, with their target.
+
+        Rare strata keep more than their share, and the weights make up for it.
+        """
+        if len(self) <= size:
+            return np.arange(len(self)), self
+        strata = self.strata()
+        counts = np.bincount(strata, minlength=len(self.classes))
+        rows, boosts = Ranks(counts, size, seed).pick(strata, np.zeros_like(counts))
+        weights = self.weights[rows] * boosts
+        return rows, replace(self.take(rows), weights=weights / weights.mean())
+
+    def blind(self) -> np.ndarray:
+        """For each row, the prediction that ignores every column."""
+        return np.tile(self.means(), (len(self), 1))
+
+    @abstractmethod
+    def strata(self) -> np.ndarray:
+        """For each row, the number of a stratum that samples and folds keep in proportion."""
+
+    @abstractmethod
+    def simplified(self: Self) -> Self:
+        """The part of the task that a search can learn. Rows outside it get no weight."""
+
+    @abstractmethod
+    def goals(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def truth(self, goal: int) -> np.ndarray:
+        """What a perfect prediction would say for each row."""
+
+    @abstractmethod
+    def means(self) -> np.ndarray:
+        """The weighted mean of each `truth`."""
+
+    @abstractmethod
+    def row_losses(self, predictions: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def to_scores(self, predictions: np.ndarray) -> np.ndarray:
+        """Predictions on the scale on which effects add up."""
+
+    @abstractmethod
+    def fit_scores(self, design: np.ndarray, goal: int, penalty: float | np.ndarray) -> np.ndarray:
+        """The coefficients of a penalised linear model of a goal's score."""
+
+    @abstractmethod
+    def booster_objective(self) -> dict[str, Any]:
+        """LightGBM's parameters for this task."""
+
+    @abstractmethod
+    def new_forest(self, **parameters: Any) -> Any: ...
+
+    @abstractmethod
+    def new_linear_model(self) -> Any: ...
+
+    @abstractmethod
+    def predict(self, estimator: Any, X: Any) -> np.ndarray:
+        """The predictions of a scikit-learn estimator that was fitted on `labels`."""

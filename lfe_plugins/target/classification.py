@@ -1,0 +1,83 @@
+"""The task of telling classes apart."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lfe_plugins._utils.logistic import fit_logistic
+from lfe_plugins.target.base import Target
+
+SEARCHED_CLASSES = 10  # A booster grows a tree for each, so more would only slow the search.
+LEAST_CLASS_ROWS = 8
+LEAST_CHANCE = 1e-4  # One confident mistake must not decide a comparison.
+
+
+class Classification(Target):
+    loss_name = "log loss"
+
+    def strata(self) -> np.ndarray:
+        return self.labels
+
+    def simplified(self) -> Classification:
+        """The commonest classes, with the others as one, unless they are too few to learn from."""
+        counts = np.bincount(self.labels[self.weights > 0], minlength=len(self.classes))
+        size = max(int((counts >= LEAST_CLASS_ROWS).sum()), 2)
+        if size == len(counts) <= SEARCHED_CLASSES:
+            return self
+        kept = np.sort(np.argsort(-counts, kind="stable")[: min(size, SEARCHED_CLASSES - 1)])
+        classes = tuple(self.classes[label] for label in kept)
+        renumbered = np.full(len(counts), len(kept))
+        renumbered[kept] = np.arange(len(kept))
+        labels = renumbered[self.labels]
+        if counts.sum() - counts[kept].sum() >= LEAST_CLASS_ROWS:
+            return replace(self, labels=labels, classes=(*classes, "any other class"))
+        return Classification(labels % len(kept), classes, self.weights * (labels < len(kept)))
+
+    def goals(self) -> np.ndarray:
+        """Of two classes, only the rarer."""
+        shares = self.means()
+        return (
+            np.array([int(shares[1] <= shares[0])]) if len(shares) == 2 else np.arange(len(shares))
+        )
+
+    def truth(self, goal: int) -> np.ndarray:
+        return self.labels == goal
+
+    def means(self) -> np.ndarray:
+        return np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum()
+
+    def row_losses(self, predictions: np.ndarray) -> np.ndarray:
+        return -np.log(np.maximum(predictions[np.arange(len(self)), self.labels], LEAST_CHANCE))
+
+    def to_scores(self, predictions: np.ndarray) -> np.ndarray:
+        chances = np.clip(predictions, 1e-5, 1 - 1e-5)
+        return np.log(chances / (1 - chances))
+
+    def fit_scores(self, design: np.ndarray, goal: int, penalty: float | np.ndarray) -> np.ndarray:
+        return fit_logistic(design, self.truth(goal), self.weights, penalty)[1:]
+
+    def booster_objective(self) -> dict[str, Any]:
+        count = len(self.classes)
+        return (
+            {"objective": "multiclass", "num_class": count}
+            if count > 2
+            else {"objective": "binary"}
+        )
+
+    def new_forest(self, **parameters: Any) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(**parameters)
+
+    def new_linear_model(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(max_iter=60)
+
+    def predict(self, estimator: Any, X: Any) -> np.ndarray:
+        chances = np.zeros((len(X), len(self.classes)))
+        chances[:, estimator.classes_] = estimator.predict_proba(X)
+        return chances
