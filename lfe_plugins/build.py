@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lfe_plugins.models import kind_of
+from lfe_plugins.models import accepts_missing
 from lfe_plugins.recipe.folding import FoldChooser
 from lfe_plugins.recipe.model import Recipe
 from lfe_plugins.recipe.names import output_names
@@ -31,7 +31,7 @@ def build_recipe(
 ) -> Recipe:
     limits = limits or Limits()
     table = table.without_rare_levels(limits.least_rows)
-    return Builder(table, target, limits).recipe(features, fill=not kind_of(model).accepts_missing)
+    return Builder(table, target, limits).recipe(features, fill=not accepts_missing(model))
 
 
 class Builder:

@@ -14,7 +14,7 @@ from lfe_plugins._utils.checks import feature_limit, one_of, seconds_allowed, se
 from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError, LFEError
-from lfe_plugins.models import MODELS, kind_of
+from lfe_plugins.models import accepts_missing, kind_of, title_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.table import Table, to_table
@@ -36,8 +36,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    model : "lightgbm", "random_forest" or "linear"
-        The kind of model that the features are for.
+    model : "lightgbm", "random_forest", "linear" or an unfitted scikit-learn estimator
+        The model that the features are for. Your own estimator makes the final decision, and the
+        nearest of the three kinds guides the search.
     strategy : "verified" or "paper"
         "paper" is the one-shot method as published: it fits no model and verifies nothing.
     transformations : None, "formulas", "unary", "binary" or list of names
@@ -66,6 +67,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         Columns, by name or position, that the model sees but no feature reads.
     combine : None or list of lists of columns
         A feature reads from one of these lists only.
+    suggestions : None or list of str
+        Your own formulas, such as "debt / (income + 1)". They compete with the search's.
+    scoring : None, a scikit-learn scorer or its name
+        The measure that decides whether the features are kept. None is log loss.
 
     Attributes
     ----------
@@ -81,7 +86,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: str = "lightgbm",
+        model: Any = "lightgbm",
         strategy: str = "verified",
         transformations: Any = None,
         max_features: int | str = "auto",
@@ -95,6 +100,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         keep_rows: bool = False,
         exclude: Any = None,
         combine: Any = None,
+        suggestions: Any = None,
+        scoring: Any = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -110,10 +117,12 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.keep_rows = keep_rows
         self.exclude = exclude
         self.combine = combine
+        self.suggestions = suggestions
+        self.scoring = scoring
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
         """Rows that share a value of `groups` are never split between search and verification."""
-        one_of("model", self.model, MODELS)
+        kind_of(self.model)
         one_of("strategy", self.strategy, STRATEGIES)
         seconds = seconds_allowed(self.time_budget)
         runtime = Runtime(seconds, thread_count(self.n_jobs), self.verbose)
@@ -130,8 +139,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             if self.strategy == "paper":
                 self._fit_paper(table, target, limits)
             else:
-                self._fit_verified(table, target, limits, groups, runtime)
-            self._facts = collect_facts(table, target, self.recipe_, self.model)
+                self._fit_verified(X, table, target, limits, groups, runtime)
+            self._facts = collect_facts(table, target, self.recipe_, title_of(self.model))
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
@@ -163,9 +172,11 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         return np.array(names + recipe.names, object)
 
     def _fit_verified(
-        self, table: Table, target: Target, limits: Limits, groups: Any, runtime: Runtime
+        self, X: Any, table: Table, target: Target, limits: Limits, groups: Any, runtime: Runtime
     ) -> None:
         from lfe_plugins.search.problem import Request
+        from lfe_plugins.search.scoring import Scoring
+        from lfe_plugins.search.suggestions import read_suggestions
         from lfe_plugins.search.verified import search
 
         request = Request(
@@ -174,6 +185,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             max_features=feature_limit(self.max_features),
             weights=self.weights,
             seed=seed_of(self.random_state),
+            suggestions=read_suggestions(self.suggestions, table, target.simplified(), limits),
+            estimator=None if isinstance(self.model, str) else self.model,
+            X=X,
+            scoring=None if self.scoring is None else Scoring(self.scoring),
         )
         result = search(table, target, request, self.cv, groups, runtime)
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
@@ -182,10 +197,14 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     def _fit_paper(self, table: Table, target: Target, limits: Limits) -> None:
         from lfe_plugins.search.paper import paper_features
 
+        if self.suggestions is not None or self.scoring is not None:
+            raise InputError(
+                'suggestions and scoring need strategy="verified": no other tests features.'
+            )
         features = paper_features(
             table,
             target,
-            model=self.model,
+            model=kind_of(self.model).name,
             weights=self.weights,
             limits=limits,
             max_features=feature_limit(self.max_features),
@@ -195,7 +214,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         builder = Builder(table, target, limits)
         features = [feature for feature in features if builder.varies(feature)]
         self.recipe_ = self.trial_recipe_ = builder.recipe(
-            features, not kind_of(self.model).accepts_missing
+            features, not accepts_missing(self.model)
         )
         self.verdict_ = Verdict(
             False, f"Not verified: the paper's method recommended {len(features)} features unseen."

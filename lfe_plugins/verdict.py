@@ -20,6 +20,12 @@ class Verdict:
     gain: float = float("nan")  # The share of the loss removed.
     low: float = float("nan")  # The gain's 90% interval.
     high: float = float("nan")
+    model: str = ""  # The user's own estimator, if that was the model tested.
+    scoring: str = ""  # The user's own measure, if one decided. More is better.
+    score_before: float = float("nan")
+    score_after: float = float("nan")
+    score_low: float = float("nan")  # The 90% interval of its rise.
+    score_high: float = float("nan")
 
     def __bool__(self) -> bool:
         return self.helped
@@ -27,10 +33,22 @@ class Verdict:
     def __str__(self) -> str:
         if not self.rows:
             return self.reason
+        whose = f"{self.model}'s " if self.model else ""
         return (
-            f"{self.reason} On {self.rows:,} held-out rows, log loss went from "
+            f"{self.reason} On {self.rows:,} held-out rows, {whose}log loss went from "
             f"{self.loss_before:.4f} to {self.loss_after:.4f} with them: a gain of {self.gain:.1%} "
-            f"(90% interval {self.low:.1%} to {self.high:.1%})."
+            f"(90% interval {self.low:.1%} to {self.high:.1%}). {self.scored}"
+        ).strip()
+
+    @property
+    def scored(self) -> str:
+        """A sentence on the user's own measure, if there is one."""
+        if not self.scoring:
+            return ""
+        return (
+            f"The score that decided, {self.scoring}, went from {self.score_before:.4f} to "
+            f"{self.score_after:.4f} (90% interval of the change {self.score_low:+.4f} to "
+            f"{self.score_high:+.4f})."
         )
 
 

@@ -107,6 +107,13 @@ def awkward_tables():
     }
 
 
+# Where there is something to find, so that the checks of new columns have columns to check.
+GAINS = {
+    "lightgbm": {"wild values", "only dates", "25 classes", "a class of one row"},
+    "linear": {"wild values", "only categories", "only dates", "25 classes", "a class of one row"},
+}
+
+
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("case", awkward_tables())
 @pytest.mark.parametrize(
@@ -122,3 +129,4 @@ def test_awkward_tables_fit(case, model, strategy):
     assert_array_equal(new, result[lfe.recipe_.names].astype(float))
     assert not np.isinf(new.astype("float32")).any()
     assert model == "lightgbm" or not np.isnan(new).any()
+    assert lfe.recipe_.names or strategy == "paper" or case not in GAINS[model]

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import every_feature, mixed_table, planted_table, recipe_of
 
 from lfe_plugins import LFETransformer
-from lfe_plugins.target import partitioned
 from lfe_plugins.errors import InputError
+from lfe_plugins.target import partitioned
 
 dd = pytest.importorskip("dask.dataframe")
 pytest.importorskip("distributed")

@@ -12,7 +12,7 @@ from samples import feature, mixed_table, recipe_of
 from lfe_plugins import Recipe
 from lfe_plugins.errors import InputError, InputTypeError, RecipeError
 from lfe_plugins.table import LARGEST, to_table
-from lfe_plugins.transformations import TRANSFORMATIONS, Expression, Transformation
+from lfe_plugins.transformations import TRANSFORMATIONS, Transformation
 from lfe_plugins.transformations.parsing import parse_formula
 
 X, Y = mixed_table(200)
@@ -83,7 +83,6 @@ def test_what_the_search_could_make_is_the_same_feature():
     assert parse("a / b") == feature("ratio", 0, 1)
     assert parse("mean(a by city)") == feature("group_mean", 0, 2)
     assert parse("rate(mid by city, zip)") == feature("target_rate", 2, 3, variant=2)
-    assert not list(Expression.candidates({"any": [0, 1]}))
 
 
 @pytest.mark.parametrize("label", [">50K", "very high", "1", "by", "a by b", "it's"])

@@ -102,7 +102,7 @@ def test_columns_that_are_spelt_alike_stay_apart_in_a_name():
     X = NUMBERS.set_axis(["a b", "a_b"], axis=1).assign(**{"a-b": 1.0})
     recipe = recipe_of(X, feature("ratio", 0, 1), feature("ratio", 1, 2))
     assert recipe.names == ["a_b_2/a_b", "a_b/a-b"]
-    assert [output.formula for output in recipe.outputs] == ["a b / a_b", "a_b / `a-b`"]
+    assert [output.formula for output in recipe.outputs] == ["`a b` / a_b", "a_b / `a-b`"]
 
 
 def test_names_are_unique_and_fit_for_lightgbm_and_spreadsheets():

@@ -29,6 +29,8 @@ SEARCH_PARAMETERS = (
     "keep_rows",
     "exclude",
     "combine",
+    "suggestions",
+    "scoring",
 )
 
 
@@ -54,6 +56,8 @@ class LFELGBMClassifier(LGBMClassifier):
     keep_rows: bool = False
     exclude: Any = None
     combine: Any = None
+    suggestions: Any = None
+    scoring: Any = None
 
     def __init__(
         self,
@@ -68,6 +72,8 @@ class LFELGBMClassifier(LGBMClassifier):
         keep_rows: bool = False,
         exclude: Any = None,
         combine: Any = None,
+        suggestions: Any = None,
+        scoring: Any = None,
         **kwargs: Any,
     ) -> None:
         self.strategy = strategy
@@ -80,6 +86,8 @@ class LFELGBMClassifier(LGBMClassifier):
         self.keep_rows = keep_rows
         self.exclude = exclude
         self.combine = combine
+        self.suggestions = suggestions
+        self.scoring = scoring
         super().__init__(**kwargs)
 
     def fit(  # type: ignore[override]

@@ -58,6 +58,15 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
         help="formulas (all but neighbour rates), or names with commas between",
     )
     add("--keep-rows", action="store_true", help="let features store rows and rare keys")
+    add(
+        "--suggest",
+        dest="suggestions",
+        nargs="+",
+        action="extend",
+        metavar="FORMULA",
+        help="your own features, such as 'debt / (income + 1)', to compete with the search's",
+    )
+    add("--scoring", metavar="NAME", help="a scikit-learn scorer that decides, such as roc_auc")
     add("--max-features", type=_count_or_auto, default="auto", metavar="N", help="default: auto")
     add("--time-budget", type=float, metavar="SECONDS", help="for the search, after reading")
     add("--weights", metavar="NPZ", help="recommender weights from lfe train")

@@ -36,9 +36,22 @@ class Job:
 Fit = tuple[np.ndarray, np.ndarray]  # Predictions for the job's rows, and the columns' importances.
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a model said of some rows."""
+
+    predictions: np.ndarray
+    answers: np.ndarray  # Its `predict`, as labels.
+
+    @classmethod
+    def of(cls, predictions: np.ndarray) -> Outcome:
+        return cls(predictions, predictions.argmax(axis=1))
+
+
 class ModelKind(ABC):
     name: str  # What `model=` and the weights' files call it.
     title: str  # What a sentence calls it.
+    resembles: str  # A pattern for the modules and names of estimators that are of this kind.
     accepts_missing = False
     is_additive = False  # It only adds its inputs up, so each pick needs a fitted curve.
     max_features = 30
@@ -48,6 +61,11 @@ class ModelKind(ABC):
     # Standard errors by which formulas must lower the out-of-fold loss. They were chosen on those
     # very rows, which flatters them.
     formula_margin = 1.0
+
+    def encoded(self, design: Design) -> np.ndarray:
+        """The columns as plain, finite numbers, for any estimator of this kind."""
+        # Below every value, missing ones can still be split off.
+        return np.nan_to_num(np.clip(design.matrix, -1e30, 1e30), nan=-2e30)
 
     @abstractmethod
     def fit(self, job: Job) -> Fit:

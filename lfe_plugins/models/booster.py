@@ -14,6 +14,7 @@ PATIENCE = 6
 class Booster(ModelKind):
     name = "lightgbm"
     title = "LightGBM"
+    resembles = "lightgbm|boost"
     accepts_missing = True
     trust = 0.4
 

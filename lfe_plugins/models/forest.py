@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from lfe_plugins.models.base import Fit, Job, ModelKind
 
 TREES = 20
@@ -12,12 +10,12 @@ TREES = 20
 class Forest(ModelKind):
     name = "random_forest"
     title = "a random forest"
+    resembles = "forest|tree|ensemble"
     trust = 0.15
     formula_margin = 0.3
 
     def fit(self, job: Job) -> Fit:
-        # Older forests accept no NaN. Below every value, missing ones can still be split off.
-        matrix = np.nan_to_num(np.clip(job.design.matrix, -1e30, 1e30), nan=-2e30)
+        matrix = self.encoded(job.design)
         # Users' forests get categories in an order that does not tell how common they are.
         matrix[:, job.design.categorical] = matrix[:, job.design.categorical] * 389 % 1_009
         train = job.target.take(job.train)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from lfe_plugins.recipe.steps import Plan
 
 MAX_NAME = 60  # PostgreSQL cuts names at 63 bytes.
+SPELT = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "is", "!=": "is not"}
 
 
 def output_names(plan: Plan, classes: Sequence[str], slots: Sequence[int]) -> list[str]:
@@ -22,7 +23,8 @@ def output_names(plan: Plan, classes: Sequence[str], slots: Sequence[int]) -> li
 
 def _plain(text: str) -> str:
     """Without what LightGBM and XGBoost refuse in a name, or would rewrite."""
-    text = re.sub(r" ([-+*/]) ", r"\1", text).replace(", ", "&")
+    text = re.sub(r" ([<>]=?|[=!]=) ", lambda sign: f" {SPELT[sign[1]]} ", text)
+    text = re.sub(r" ([-+*/]|\*\*) ", r"\1", text).replace(", ", "&")
     return re.sub(r"""[\s,:;\[\]{}"'`<>\\\x00-\x1f]+""", "_", text)
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from lfe_plugins.table import Column
 from lfe_plugins.transformations import Transformation
 from lfe_plugins.transformations.base import unbracketed
+from lfe_plugins.transformations.syntax import BARE_NAME
 
 Value = TypeVar("Value")
-# A name with one of these would read as part of the formula.
-_CONFUSING = (*"+-*/(),;`", " by ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,5 +109,4 @@ class Plan:
 
 def quoted(name: str) -> str:
     """A column's name as formulas write it."""
-    is_plain = name.strip() and not any(mark in name for mark in _CONFUSING)
-    return name if is_plain else "`" + name.replace("`", "``") + "`"
+    return name if BARE_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -38,6 +39,7 @@ class Screen:
         residual: Residual,
         recommender: Recommender,
         budget: int = settings.PAIR_BUDGET,
+        suggestions: Sequence[Feature] = (),
     ) -> None:
         self.space, self.residual = space, residual
         self.recommender, self.budget = recommender, budget
@@ -47,6 +49,8 @@ class Screen:
         self.bare = singles.bare_columns(self.operands, residual)
         self.dates = date_features(space)
         self.operands += [feature_operand(space, feature) for feature in self.dates]
+        suggested = singles.built(space, residual, list(suggestions))
+        self.suggested = self._counted(replace(each, is_users=True) for each in suggested)
         self.known: list[Candidate] = []  # What the model is taken to have already.
 
     def for_trees(self, limit: int) -> Families:
@@ -103,7 +107,7 @@ class Screen:
         found += self._counted(singles.key_candidates(self.space, self.residual, self.operands))
         found += self._counted(singles.repeat_candidates(self.space, self.residual))
         found += declared_candidates(self.space, self.residual, self.tally)
-        found += self._pairs([], self.budget)
+        found = _distinct(found + self._pairs([], self.budget) + self.suggested)
         formulas, keyed = _by_kind(found)
         numbers = [f for f in self._features(formulas) if not _is_nested(f)]
         crosses = [f for f in self._features(keyed) if f.transformation.symmetric]

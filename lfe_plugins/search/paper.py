@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lfe_plugins._utils.checks import feature_limit, one_of, seed_of
+from lfe_plugins._utils.checks import feature_limit, seed_of
 from lfe_plugins.errors import InputError, WeightsError
-from lfe_plugins.models import MODELS
+from lfe_plugins.models import kind_of
 from lfe_plugins.recommender import Weights, load_weights
 from lfe_plugins.recommender.quantile_sketch import PAPER_BINS, quantile_sketch
 from lfe_plugins.table import Table, to_table
@@ -64,12 +64,11 @@ def recommend(
     weights : path or None
         From `lfe train --strategy paper`, in place of the shipped ones.
     """
-    one_of("model", model, MODELS)
     table = to_table(X)
     ranked = _rank(
         table,
         to_target(y, len(table)),
-        load_weights("paper", model, weights, sketch=SKETCH),
+        load_weights("paper", kind_of(model).name, weights, sketch=SKETCH),
         limits_of(table, transformations),
         feature_limit(max_features),
         seed_of(random_state),

@@ -11,11 +11,13 @@ from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.models import KINDS, ModelKind
 from lfe_plugins.models.design import Design
 from lfe_plugins.search.guide import Guidance, Guide
+from lfe_plugins.search.scoring import Scoring
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import SearchSpace
 from lfe_plugins.search.shortlist import shortlist
 from lfe_plugins.search.splits import Splits
 from lfe_plugins.table import Table
+from lfe_plugins.transformations import Feature
 from lfe_plugins.transformations.limits import Limits
 
 
@@ -26,6 +28,10 @@ class Request:
     max_features: int | None = None
     weights: Any = None
     seed: int = 0
+    suggestions: tuple[Feature, ...] = ()
+    estimator: Any = None  # The user's own, which then decides. It is fitted on `X`.
+    X: Any = None
+    scoring: Scoring | None = None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.stats import rankdata
 
+from lfe_plugins.models.base import Outcome
+from lfe_plugins.search.scoring import Scoring
 from lfe_plugins.target import Target
 from lfe_plugins.verdict import Verdict
 
@@ -14,31 +18,24 @@ SIGNAL = 2.0  # The model must also beat the class shares by this many, which no
 LEAST_CLUSTERS = 5
 
 
-def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.ndarray) -> Verdict:
-    """Compare two models' predictions for the held-out rows."""
+def verify(
+    before: Outcome,
+    after: Outcome,
+    target: Target,
+    clusters: np.ndarray,
+    scoring: Scoring | None = None,
+) -> Verdict:
+    """Compare what a model said of the held-out rows without and with the features."""
     clusters = np.unique(clusters, return_inverse=True)[1]
     if clusters.max() + 1 < LEAST_CLUSTERS:  # Too few groups for an interval: use their rows.
         clusters = np.arange(len(target))
-    old, new = target.row_losses(before), target.row_losses(after)
-    blind = target.row_losses(target.blind())
+    old, new = target.row_losses(before.predictions), target.row_losses(after.predictions)
     gain, error = share_removed(old, new, target.weights, clusters)
+    blind = target.row_losses(target.blind())
     signal, signal_error = share_removed(blind, new, target.weights, clusters)
-    objection = ""
-    if not gain > KEEP * error:
-        objection = "the best features found did not hold up"
-    elif not signal > SIGNAL * signal_error:
-        objection = "even with the best features, the model was not clearly better than guessing"
-    elif not _ranking_change(before, after, target) > -KEEP:
-        objection = "the best features lowered log loss but made the AUC worse"
-    if objection:
-        reason = f"Nothing helped: {objection}, so none was added."
-    elif gain > INTERVAL * error:
-        reason = "The features helped."
-    else:
-        reason = "The features probably helped, though the interval includes no gain."
-    return Verdict(
-        not objection,
-        reason,
+    verdict = Verdict(
+        False,
+        "",
         rows=len(target),
         loss_before=float(np.average(old, weights=target.weights)),
         loss_after=float(np.average(new, weights=target.weights)),
@@ -46,6 +43,28 @@ def verify(before: np.ndarray, after: np.ndarray, target: Target, clusters: np.n
         low=gain - INTERVAL * error,
         high=min(gain + INTERVAL * error, 1.0),
     )
+    if scoring:
+        scores = scoring.compare(before, after, target, clusters)
+        gain, error = scores.after - scores.before, scores.error
+        verdict = replace(
+            verdict, scoring=scoring.name, score_before=scores.before, score_after=scores.after,
+            score_low=gain - INTERVAL * error, score_high=gain + INTERVAL * error,
+        )  # fmt: skip
+    objection = ""
+    if np.array_equal(old, new):
+        objection = "the model made no use of the new columns"
+    elif not gain > KEEP * error:
+        objection = "the best features found did not hold up"
+    elif not signal > SIGNAL * signal_error:
+        objection = "even with the best features, the model was not clearly better than guessing"
+    elif not scoring and not _ranking_change(before.predictions, after.predictions, target) > -KEEP:
+        objection = "the best features lowered log loss but made the AUC worse"
+    if objection:
+        return replace(verdict, reason=f"Nothing helped: {objection}, so none was added.")
+    if gain > INTERVAL * error:
+        return replace(verdict, helped=True, reason="The features helped.")
+    reason = "The features probably helped, though the interval includes no gain."
+    return replace(verdict, helped=True, reason=reason)
 
 
 def share_removed(

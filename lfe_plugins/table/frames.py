@@ -135,6 +135,13 @@ def open_frame(X: Any, fitting: bool = False) -> Frame:
     return ArrayFrame(_array(X))
 
 
+def own_rows(X: Any, rows: np.ndarray) -> pd.DataFrame | np.ndarray:
+    """These rows of the user's table, uninterpreted, as a pandas frame if it has names."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[rows].rename(columns=str).reset_index(drop=True)
+    return _eager_frame(X)[rows].to_pandas() if hasattr(type(X), "columns") else _array(X)[rows]
+
+
 def arrow_table(names: Sequence[str], new: np.ndarray) -> Any:
     """The new columns, with nulls where they are missing."""
     import pyarrow as pa

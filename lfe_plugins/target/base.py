@@ -32,6 +32,7 @@ class Target(ABC):
     labels: np.ndarray
     classes: tuple[str, ...]
     weights: np.ndarray
+    originals: tuple[Any, ...] = ()  # The classes as the user's own values, where they are known.
 
     loss_name: ClassVar[str]
 
@@ -57,6 +58,14 @@ class Target(ABC):
     def blind(self) -> np.ndarray:
         """For each row, the prediction that ignores every column."""
         return np.tile(self.means(), (len(self), 1))
+
+    def given(self) -> np.ndarray:
+        """For each class, the value that the user's y had."""
+        return np.array(self.originals or self.classes)
+
+    @abstractmethod
+    def as_given(self, names: np.ndarray) -> np.ndarray:
+        """The labels, with these values for the classes."""
 
     @abstractmethod
     def strata(self) -> np.ndarray:
@@ -101,3 +110,10 @@ class Target(ABC):
     @abstractmethod
     def predict(self, estimator: Any, X: Any) -> np.ndarray:
         """The predictions of a scikit-learn estimator that was fitted on `labels`."""
+
+    @abstractmethod
+    def answers_of(
+        self, estimator: Any, X: Any, names: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For these rows, from any estimator that was fitted on `as_given(names)`: its
+        predictions, and its own `predict` as labels."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,9 @@ LEAST_CHANCE = 1e-4  # One confident mistake must not decide a comparison.
 class Classification(Target):
     loss_name = "log loss"
 
+    def as_given(self, names: np.ndarray) -> np.ndarray:
+        return names[self.labels]
+
     def strata(self) -> np.ndarray:
         return self.labels
 
@@ -32,9 +34,14 @@ class Classification(Target):
         renumbered = np.full(len(counts), len(kept))
         renumbered[kept] = np.arange(len(kept))
         labels = renumbered[self.labels]
+        # The commonest of the others stands for them all in front of the user's model and scorer.
+        originals = tuple(
+            self.given()[[*kept, np.argmax(np.where(renumbered < len(kept), -1, counts))]]
+        )
         if counts.sum() - counts[kept].sum() >= LEAST_CLASS_ROWS:
-            return replace(self, labels=labels, classes=(*classes, "any other class"))
-        return Classification(labels % len(kept), classes, self.weights * (labels < len(kept)))
+            return Classification(labels, (*classes, "any other class"), self.weights, originals)
+        weights = self.weights * (labels < len(kept))
+        return Classification(labels % len(kept), classes, weights, originals[:-1])
 
     def goals(self) -> np.ndarray:
         """Of two classes, only the rarer."""
@@ -81,3 +88,26 @@ class Classification(Target):
         chances = np.zeros((len(X), len(self.classes)))
         chances[:, estimator.classes_] = estimator.predict_proba(X)
         return chances
+
+    def answers_of(
+        self, estimator: Any, X: Any, names: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        numbers = {str(name): label for label, name in enumerate(names)}
+
+        def labels_of(values: Any) -> np.ndarray:
+            distinct, inverse = np.unique(np.ravel(values), return_inverse=True)
+            return np.array([numbers[str(value)] for value in distinct.astype(names.dtype)])[
+                inverse
+            ]
+
+        answers = labels_of(estimator.predict(X))
+        if hasattr(estimator, "predict_proba"):
+            chances = np.zeros((len(self), len(names)))
+            chances[:, labels_of(estimator.classes_)] = estimator.predict_proba(X)
+            return chances, answers
+        # A model with no chances gets them from a fit of a few numbers to its margins.
+        has_margins = hasattr(estimator, "decision_function")
+        margins = estimator.decision_function(X) if has_margins else np.eye(len(names))[answers]
+        margins = np.reshape(margins, (len(self), -1)) / (np.std(margins) or 1)
+        fitted = self.new_linear_model().fit(margins, self.labels, self.weights)
+        return self.predict(fitted, margins), answers

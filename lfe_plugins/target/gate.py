@@ -32,7 +32,7 @@ def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
     if np.count_nonzero(np.bincount(labels, weights)) < 2:
         among = "" if sample_weight is None else " among the rows of non-zero weight"
         raise InputError(f"y has only 1 class{among}; at least two classes are needed.")
-    return Classification(labels, tuple(map(text_of, classes)), weights)
+    return Classification(labels, tuple(map(text_of, classes)), weights, tuple(classes))
 
 
 def require_labels(y: Any) -> None:

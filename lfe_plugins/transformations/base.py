@@ -72,7 +72,8 @@ class Transformation:
     meaning: ClassVar[str] = ""
     reads_label: ClassVar[bool] = False
     needs_rows: ClassVar[bool] = False
-    gives: ClassVar[str] = "number"  # Or "fold": then it only serves other transformations.
+    gives: ClassVar[str] = "number"  # Or "fold".
+    is_internal: ClassVar[bool] = False  # It is never asked for by name, and so always allowed.
     is_coarse: ClassVar[bool] = False  # Its results are so few that they reveal no input.
     output_axes: ClassVar[Mapping[str, int]] = {}  # Fields with an entry for each result.
 
@@ -143,7 +144,7 @@ class Transformation:
         """How one result reads, given its inputs' formulas."""
         if self.template:
             return self.template.format(*inputs)
-        return f"{self.name}({', '.join(inputs)})"
+        return f"{self.name}({', '.join(map(unbracketed, inputs))})"
 
     @classmethod
     def explained(cls) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -46,6 +46,7 @@ class Expression(Transformation):
     name = "expression"
     takes = ("any",)
     variadic = True
+    is_internal = True
     meaning = (
         "A formula that you suggested. A comparison gives 1 if it holds and 0 if not. A result "
         "that is undefined, such as the log of a negative number, is missing."
@@ -56,10 +57,6 @@ class Expression(Transformation):
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Any, **settings: Any) -> Expression:
         return cls(settings["program"])
-
-    @classmethod
-    def candidates(cls, offered: Mapping[str, Sequence[Any]]) -> Iterable[tuple[Any, ...]]:
-        return ()
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         return self._run(

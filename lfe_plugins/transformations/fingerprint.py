@@ -27,6 +27,7 @@ class Fingerprint(Transformation):
     takes = ("any",)
     variadic = True
     gives = "fold"
+    is_internal = True
 
     origins: Floats
     steps: Floats

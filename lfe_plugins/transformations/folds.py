@@ -31,6 +31,7 @@ class Fold(Transformation):
     takes = ("any",)
     variadic = True
     gives = "fold"
+    is_internal = True
     is_coarse = True
 
     edges: list[Floats]

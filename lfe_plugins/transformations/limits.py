@@ -27,8 +27,8 @@ LISTS = (list, tuple, set, frozenset)
 
 
 def transformation_names() -> frozenset[str]:
-    """Those that `transformations=` takes. Folds only ever go inside another one."""
-    return frozenset(name for name, each in TRANSFORMATIONS.items() if each.gives != "fold")
+    """Those that `transformations=` takes."""
+    return frozenset(name for name, each in TRANSFORMATIONS.items() if not each.is_internal)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from lfe_plugins.sql import DIALECTS
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Feature
-from lfe_plugins.transformations.operations import OPERATIONS
 from lfe_plugins.transformations.limits import Limits
+from lfe_plugins.transformations.operations import OPERATIONS
 
 TYPES = {
     "id": "INT", "a": DOUBLE, "b": DOUBLE, "tiny": DOUBLE, "small": "SMALLINT", "many": "BIGINT",

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
+from lfe_plugins.models.base import Outcome
 from lfe_plugins.search.verify import verify
 from lfe_plugins.target import to_target
 
 
 def chances(logits):
-    return np.column_stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))])
+    return Outcome.of(np.column_stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))]))
 
 
 def trial(rows, seed, copies=1):
@@ -43,7 +44,7 @@ def test_being_less_wrong_about_noise_is_no_help():
 
 def test_better_calibration_does_not_excuse_worse_ranking():
     partial, full, target, clusters = trial(3_000, 0)
-    overconfident = chances(8 * np.log(full[:, 1] / full[:, 0]))
+    overconfident = chances(8 * np.log(full.predictions[:, 1] / full.predictions[:, 0]))
     verdict = verify(overconfident, partial, target, clusters)
     assert verdict.low > 0
     assert not verdict.helped
