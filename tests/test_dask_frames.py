@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import every_feature, mixed_table, planted_table, recipe_of
+from samples import every_feature, feature, mixed_table, planted_table, recipe_of
 
 from lfe_plugins import LFETransformer
 from lfe_plugins.errors import InputError
@@ -66,3 +66,11 @@ def test_a_large_frame_is_sampled_by_position_and_keeps_its_rare_class(monkeypat
         LFETransformer(cv=[([0], [1])]).fit(X, y)
     with pytest.raises(InputError, match="2500 and 9 rows"):
         LFETransformer().fit(X, frame["y"][:9])
+
+
+def test_no_partition_reads_dates_in_a_way_of_its_own():
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40).strftime("%d/%m/%Y")})
+    recipe = recipe_of(X, feature("month", 0))
+    month_first = pd.DataFrame({"day": ["01/02/2024"] * 3 + ["01/13/2024"]})
+    with pytest.raises(InputError, match="'01/13/2024' among its dates"):
+        recipe.transform(dd.from_pandas(month_first, npartitions=2)).compute()

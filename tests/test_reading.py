@@ -114,13 +114,18 @@ def test_a_batch_of_new_keys_is_warned_of_but_not_a_few_rows_or_rare_keys():
         read_columns(new, rare.columns, True, [0])
 
 
-def test_text_numbers_are_read_in_the_notation_of_fit_unless_they_show_another():
+def test_text_numbers_are_read_in_the_notation_of_fit():
     comma = Column("x", "number", decimal=",")
-    assert_array_equal(read(["2.838", "1,5", "(3 €)", "-"], comma), [2838, 1.5, -3, nan])
-    assert_array_equal(read(["1.5", "yes", "\uff12\uff0e\uff15"], comma), [1.5, 1, 2.5])
-    assert_array_equal(read(["1,234.5", "$2", "12%"], Column("x", "number")), [1234.5, 2, 0.12])
+    assert_array_equal(read(["2.838", "1,5", "(3 €)", "-", "yes"], comma), [2838, 1.5, -3, nan, 1])
+    assert_array_equal(
+        read(["\uff12\uff0e\uff15", "$2", "12%"], Column("x", "number")), [2.5, 2, 0.12]
+    )
+    # A cell in another notation must not change what its neighbours mean.
+    for cells, column in ((["2.838", "1.5"], comma), (["2.838", "1,5"], Column("x", "number"))):
+        with pytest.raises(InputError, match=f"now holds '{cells[1]}'"):
+            read(cells, column)
     with pytest.raises(InputError, match="'1,234' may mark decimals or thousands"):
-        read(["1,234"], Column("x", "number"))
+        fitted(["1,234", "2,345"], times=1)
     table = fitted([f"{i},5" for i in range(20)], times=1)
     assert (table.columns[0], table.values[0][1]) == (comma, 1.5)
 
@@ -167,12 +172,12 @@ def test_doubt_about_dates_is_named(cells, cause):
         fitted(cells)
 
 
-def test_one_date_column_settles_another_and_a_batch_can_show_a_new_form():
+def test_one_date_column_settles_another_and_no_later_batch_changes_the_form():
     table = to_table(pd.DataFrame({"x": ["01/02/2024"] * 2, "y": "13/02/2024"}))
     assert_array_equal(table.values[0], seconds("2024-02-01") * 2)
     later = pd.DataFrame({"x": ["01/02/2024", "01/13/2024"]})
-    values = read_columns(later, table.columns, True, [0])[0][0]
-    assert_array_equal(values, seconds("2024-01-02", "2024-01-13"))
+    with pytest.raises(InputError, match="'01/13/2024' among its dates, which are in %d/%m/%Y"):
+        read_columns(later, table.columns, True, [0])
 
 
 @pytest.mark.parametrize(

@@ -175,7 +175,7 @@ def test_text_in_a_numeric_column_is_refused_only_if_a_feature_reads_it(make, ro
 def test_dates_and_numbers_do_not_pass_for_each_other(make):
     with pytest.raises(InputError, match="among its dates"):
         read(make({"x": [20240131] * 9}), Column("x", "datetime"))
-    with pytest.raises(InputError, match="order of day, month and year"):
+    with pytest.raises(InputError, match="among its dates"):
         read(make({"x": ["01/02/2024"]}), Column("x", "datetime"))
     with pytest.raises(InputError, match="held numbers"):
         read(make({"x": pd.to_datetime(["2024-01-31"] * 9)}), Column("x", "number"))

@@ -14,10 +14,9 @@ from tqdm import tqdm
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.source import Part, Source
-from lfe_plugins.table import Column, Kind, read_columns
+from lfe_plugins.table import Column, Kind, read_columns, to_table
 from lfe_plugins.table.cells import distinct, from_arrow
 from lfe_plugins.table.gate import check_width
-from lfe_plugins.table.reader import Doubt
 from lfe_plugins.target.gate import row_weights
 from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size, total_counts
 
@@ -137,10 +136,12 @@ def _labels(source: Source, part: Part, target: str, cells: pa.Array) -> np.ndar
 
 
 def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) -> np.ndarray:
+    cells = table.select([name])
+    # Fit settles how a column's dates are written, so let it do that here too.
+    (seen,) = to_table(cells).columns
+    column = seen if seen.kind == kind else Column(name, kind)
     try:
-        values = read_columns(table.select([name]), [Column(name, kind)], True, [0])[0][0]
-    except Doubt:
-        raise
+        values = read_columns(cells, [column], True, [0])[0][0]
     except InputError as error:
         wanted = "numbers" if kind == "number" else "dates or numbers"
         raise InputError(f"Column {name!r} of {source.path} must hold only {wanted}.") from error

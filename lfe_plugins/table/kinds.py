@@ -55,21 +55,18 @@ class Number(Reader):
         numbers = np.array([number_of(cell, marks[-1]) for cell in cells])
         if np.isnan(numbers).all() or (_reaches_inexact(numbers) and _are_long_keys(seen)):
             return None
-        measured = real or any(marks) or (numbers > np.floor(numbers)).any()
-        return cls(column).renoted(cells) if measured else None
-
-    def convert(self, cell: Any) -> float:
-        return number_of(cell, self.column.decimal)
-
-    def renoted(self, cells: Sequence[Any]) -> Column:
-        marks = _marks_reading(cells)
+        if not (real or any(marks) or (numbers > np.floor(numbers)).any()):
+            return None
         if len(marks) > 1:
             cell = next(cell for cell in cells if isinstance(cell, str) and "," in cell)
             raise Doubt(
-                f"In column {self.column.name!r}, the comma in {cell!r} may mark decimals or "
+                f"In column {seen.name!r}, the comma in {cell!r} may mark decimals or "
                 "thousands. Convert the column to numbers first."
             )
-        return replace(self.column, decimal=marks[0]) if marks else self.column
+        return replace(column, decimal=marks[0])
+
+    def convert(self, cell: Any) -> float:
+        return number_of(cell, self.column.decimal)
 
 
 class Code(Reader):
@@ -142,15 +139,6 @@ class Datetime(Reader):
         seconds, naive = typed_values(cells), time_zone(cells) is None
         return Values(zones.from_wall(seconds, self.column.zone) if naive else seconds)
 
-    def renoted(self, cells: Sequence[Any]) -> Column:
-        column, days = self.column, dates.days_in(cells)
-        forms, unread = dates.best_forms(days)
-        if unread or not dates.look_dated(days):
-            return column
-        return replace(
-            column, date_format=_one_form(column.name, days, forms, [column.date_format])
-        )
-
     def complaint(self, cell: str, error: ValueError) -> str:
         name = self.column.name
         if isinstance(error, dates.CenturyInDoubt):
@@ -158,8 +146,10 @@ class Datetime(Reader):
                 f"In column {name!r}, {cell} may be in either century. Write the years with four "
                 "digits."
             )
+        written = f", which are in {self.column.date_format}" * bool(self.column.date_format)
         return (
-            f"Column {name!r} holds {cell} among its dates. Correct that value or make it missing. "
+            f"Column {name!r} holds {cell} among its dates{written}. "
+            "Correct that value or make it missing. "
             "Datetimes, and text such as 2024-01-31 09:30:00, are always understood."
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -88,27 +88,16 @@ class Reader:
         """One cell's value, or ValueError."""
         raise NotImplementedError
 
-    def renoted(self, cells: Sequence[Any]) -> Column:
-        """The column in the notation that these cells show, when that of fit cannot read them."""
-        return self.column
-
     def read(self, cells: Cells, seen: Sighting | None = None) -> Values | np.ndarray:
         if len(cells) <= FEW and cells.dtype.kind == "O":
-            return np.array(self.read_each(list(cells)), float)
+            return np.array([self.read_cell(cell) for cell in cells], float)
         if cells.dtype.kind in self.dtypes:
             return self.read_typed(cells)
         found = seen.found if seen else distinct(cells)
-        return Values(np.array([*self.read_each(found.values), np.nan]), found.codes)
+        return Values(np.array([*map(self.read_cell, found.values), np.nan]), found.codes)
 
     def read_typed(self, cells: Cells) -> Values:
         return Values(typed_values(cells))
-
-    def read_each(self, cells: Sequence[Any]) -> list[float]:
-        try:
-            return [self.read_cell(cell) for cell in cells]
-        except CellError:
-            other = type(self)(self.renoted(cells))
-        return [other.read_cell(cell) for cell in cells]
 
     def read_cell(self, cell: Any) -> float:
         try:
