@@ -48,9 +48,12 @@ def nearest_sql(
         """Among the boxes whose codes are at most `limit`, or all of them if it is NULL."""
         limit = query.let(f"COALESCE({limit}, {NO_LIMIT})")
         opened = f"SELECT box AS start FROM {boxes} WHERE {box_code} <= {limit}"
-        allowed = f"mark <> {mark}" if mark else f"{distance} > {radius}"
-        rows = f"{query.runs(opened, BOX, columns)} WHERE {allowed}"
-        return query.smallest(f"({distance}) * {size} + point", count, rows)
+        rows, code = query.runs(opened, BOX, columns), f"({distance}) * {size} + point"
+        if mark:
+            return query.smallest(code, count, f"{rows} WHERE mark <> {mark}")
+        # DuckDB would make a WHERE part of the join, and measure each distance twice.
+        beyond = f"CASE WHEN code >= {query.let(f'({radius} + 1) * {size}')} THEN code END"
+        return query.smallest(beyond, count, f"(SELECT {code} AS code FROM {rows}) AS codes")
 
     first = nearest_within(f"{query.smallest(box_code, FIRST_BOXES, boxes)}[{FIRST_BOXES}]")
     return nearest_within(f"{first}[{count}] + {size}")
