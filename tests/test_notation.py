@@ -243,3 +243,11 @@ def test_classes_that_may_be_slips_are_pointed_out(save):
         "'bad' and 'BAD.' in 'y' are taken as two classes.",
         "'NA' in 'y' is taken as a class, not as missing.",
     ]
+
+
+def test_a_gap_does_not_merge_long_keys(tmp_path):
+    keys = [2**60 + 1, 2**60 + 2]
+    (tmp_path / "t.csv").write_text(f"key,n\n{keys[0]},1\n{keys[1]},\n,3\n")
+    frame = read_table(tmp_path / "t.csv")
+    assert frame["key"].dropna().tolist() == keys
+    assert frame["n"].dtype == float

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.table import Column
+from lfe_plugins.table.cells import from_arrow
 from lfe_plugins.table.frames import listed
-from lfe_plugins.table.scalars import tidy
+from lfe_plugins.table.scalars import EXACT, tidy
 
 PART_CELLS = 250_000
 PART_BYTES = 2**23
@@ -75,7 +76,13 @@ class Source:
 
     def to_pandas(self) -> pd.DataFrame:
         parts = [Part(part.table, part.places) for part in self.parts(self.names)]
-        return self.typed(Part.join(parts)).to_pandas(date_as_object=False)
+        table = self.typed(Part.join(parts))
+        frame = table.to_pandas(date_as_object=False)
+        for name in set(frame.select_dtypes("float64")).intersection(self.names):
+            # A gap makes floats of integers, which would merge long keys.
+            if pa.types.is_integer(table[name].type) and frame[name].abs().max() >= EXACT:
+                frame[name] = pd.Series(from_arrow(table[name])).array
+        return frame
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """The file's names for these columns. Case and padding count only where they must."""
