@@ -17,7 +17,7 @@ import numpy as np
 from lfe_plugins.sql.query import Query
 from lfe_plugins.table import UNSEEN, Column
 from lfe_plugins.table.dates import EITHER_CENTURY, ISO_DAY, TIME
-from lfe_plugins.table.levels import LEVEL_TRUTHS, PLAIN_NUMBER, Levels
+from lfe_plugins.table.levels import CLOCK, LEVEL_TRUTHS, PLAIN_NUMBER, Levels
 from lfe_plugins.table.numerals import PATTERNS, PLAIN
 from lfe_plugins.table.reader import UNSEEN_CODE
 from lfe_plugins.table.scalars import EXACT, MISSING_WORDS, NO_VALUE, TRUTH_WORDS
@@ -110,7 +110,11 @@ def _in_any_spelling(query: Query, cell: str, levels: Levels, by_number: dict) -
             f"CASE WHEN NOT {typed} THEN {text} WHEN LOWER({text}) LIKE '%nan' THEN '' "
             f"WHEN ABS({held}) >= {EXACT} THEN {query.replace(text, '[.]0*$', '')} END"
         )
-    spellings = _positions(levels, [*levels.by_text, *sorted(MISSING_WORDS)])
+    clocks = [clock[1] for clock in map(CLOCK.fullmatch, levels.by_text) if clock]
+    clocks = [
+        f"{zero}{clock}{end}" for clock in clocks for zero in ("", "0") for end in ("", ":00")
+    ]
+    spellings = _positions(levels, [*levels.by_text, *clocks, *sorted(MISSING_WORDS)])
     words = {word: at for word, at in spellings.items() if at != MISSING}
     blanks = _literals(query, (word for word in spellings if word not in words))
     return [

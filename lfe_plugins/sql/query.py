@@ -256,7 +256,18 @@ class Query:
         for column in list(query.find_all(exp.Column)):
             if column.name in self._nodes and not column.table:
                 column.replace(self._nodes[column.name].copy())
-        return self.write(query)
+        return self.write(query.where(self._lacks(outputs), copy=False))
+
+    def _lacks(self, names: Iterable[str]) -> exp.Expr:
+        """True, but the database calls a name ambiguous if the table already has such a column."""
+        new = [exp.to_identifier(name, quoted=True) for name in names]
+        features = exp.select(*(exp.null().as_(name) for name in new))
+        both = (
+            exp.select(*(exp.column(name) for name in new))
+            .from_(self.table.as_("column_to_rename"))
+            .join(features.subquery("new_feature"), join_type="CROSS")
+        )
+        return exp.not_(exp.Exists(this=both.where(exp.false())))
 
     def write(self, query: exp.Select) -> str:
         # Older releases of sqlglot indent the second line of a name too.

@@ -21,6 +21,7 @@ from lfe_plugins.table.scalars import (
 
 PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][-+]?[0-9][0-9]?)?")
 LEVEL_TRUTHS = {**TRUTH_WORDS, "t": 1.0, "f": 0.0}  # Databases load and save booleans as these.
+CLOCK = re.compile(r"0?([0-9]?[0-9]:[0-5][0-9])(?::00)?")  # They make 09:30:00 of 9:30.
 
 
 def meaning(text: str) -> float | str:
@@ -29,6 +30,8 @@ def meaning(text: str) -> float | str:
         return ""
     if PLAIN_NUMBER.fullmatch(text) and abs(float(text)) < EXACT:
         return float(text)
+    if clock := CLOCK.fullmatch(text):
+        return clock[1]
     return LEVEL_TRUTHS.get(text.lower(), text)
 
 

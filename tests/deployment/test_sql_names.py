@@ -97,3 +97,22 @@ def test_more_steps_than_postgres_can_select(postgres, monkeypatch):
     recipe, frame = squares(list("abcde"), read=range(5))
     postgres.load("t", frame, [DOUBLE] * 5)
     assert_equals_python(postgres, recipe, frame)
+
+
+def test_a_table_that_already_has_a_feature_is_refused(database):
+    recipe, frame = squares(["a", "b"], read=[0, 1])
+    database.load("t", frame.assign(**{recipe.names[1]: 0.0}), [DOUBLE] * 3)
+    with pytest.raises(Exception, match=r'(?i)(?=.*ambiguous).*"square\(b\)"'):
+        database.rows(recipe.to_sql("t", database.dialect))
+
+
+@pytest.mark.parametrize("kind", ["TIME", "TEXT"])
+@pytest.mark.parametrize(
+    "times", [["9:30", "10:00", "00:15"], ["09:30:00", "10:00:00", "00:15:00"]]
+)
+def test_a_time_of_day_is_one_level_with_or_without_its_seconds(database, times, kind):
+    recipe = recipe_of([Feature(t.Count, (0,))], pd.DataFrame({"at": np.repeat(times, [5, 6, 7])}))
+    frame = pd.DataFrame({"at": ["09:30", "10:00:00", "0:15", "09:30:01"]})
+    assert recipe.features(frame).ravel().tolist() == [5, 6, 7, 1]
+    database.load("t", frame, [kind])
+    assert_equals_python(database, recipe, frame)
