@@ -179,3 +179,10 @@ def test_without_a_column_for_folds_only_large_cells_are_listed(beside):
     recipe = recipe_of(X, feature("target_rate", 0, variant=1), y=y)
     assert recipe.outputs[0].formula == "rate(True by user)"
     assert recipe.steps[0].transformation.cells.ravel().tolist() == [0, 1]
+
+
+def test_folds_avoid_a_column_whose_gaps_may_be_filled():
+    X, y = visits(6_000, 0, 700)[0], np.random.default_rng(5).integers(0, 2, 6_000)
+    X = X[["user", "fee"]].assign(fee=X.fee.mask(X.index % 3 == 0), floor=X.index % 6)
+    recipe = recipe_of(X, feature("target_rate", 0, variant=1), y=y)
+    assert roc_auc_score(y, recipe.features(X.fillna({"fee": X.fee.median()}))[:, 0]) < 0.53

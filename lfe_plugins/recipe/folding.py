@@ -30,8 +30,8 @@ class _Option:
 
 
 class FoldChooser:
-    """A good column has many values, keeps its bins when rounded, says little about the label,
-    and varies among the rows that share a key."""
+    """A good column has many values, keeps its bins when rounded or filled, says little about the
+    label, and varies among the rows that share a key."""
 
     def __init__(
         self, table: Table, rows: np.ndarray | slice, target: Target, limits: Limits
@@ -97,6 +97,7 @@ class FoldChooser:
             # A category's levels would have to be stored.
             thrift = 0.9 if self._table.columns[column].kind == "category" else 1
             neutrality = 1 - _association(bins, self._target.labels[some])
+            stability *= np.mean(~np.isnan(values))  # A gap that is filled later changes fold.
             merit = stability**2 * evenness * thrift * neutrality
             self._rated[column] = _Option((column,), fold.count, float(merit))
         return self._rated[column]
