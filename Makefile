@@ -16,10 +16,13 @@ OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter rea
 # The tests start many interpreters; without cached bytecode each spends seconds on its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-core test-featuretools test-autosklearn environments lint
+.PHONY: demo docs test test-core test-featuretools test-autosklearn environments lint
 
 demo: .venv/.has-demo
 	.venv/bin/python examples/demo.py
+
+docs: .venv/.has-tests
+	.venv/bin/python docs/refresh.py
 
 test: test-core test-featuretools test-autosklearn
 

@@ -79,6 +79,12 @@ def register(
     keep_rows, exclude, combine
         As for `LFETransformer`. LFEFeaturePreprocessor cannot tell your columns apart, so with
         `exclude` or `combine` it is not offered.
+
+    Examples
+    --------
+    >>> from lfe_plugins.adapters.autosklearn import register, unregister
+    >>> register(warm_start=True, exclude=["age"])  # Then fit an AutoSklearnClassifier.
+    >>> unregister()
     """
     from lfe_plugins.search.warm import warm_up
 
@@ -105,7 +111,15 @@ def unregister() -> None:
 def ensemble_features(automl: Any) -> pd.DataFrame:
     """The features in a fitted AutoSklearnClassifier's ensemble, heaviest pipeline first.
 
-    `model_id` matches `leaderboard()`. With cross-validation, each `fold` has its own features.
+    Returns
+    -------
+    pandas.DataFrame
+        Each feature's `model_id` (as in `leaderboard()`), `weight`, `fold`, `step`, `name` and
+        `formula`. With cross-validation, each fold has its own features.
+
+    Examples
+    --------
+    >>> ensemble_features(automl)[["weight", "formula"]]  # doctest: +SKIP
     """
     if getattr(automl.automl_, "ensemble_", None) is None:
         raise InputError("This auto-sklearn estimator has no ensemble. Call fit first.")

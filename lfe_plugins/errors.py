@@ -2,7 +2,17 @@
 
 
 class LFEError(Exception):
-    """The root of this package's errors."""
+    """The root of this package's errors.
+
+    Examples
+    --------
+    >>> from lfe_plugins import LFEError, Recipe
+    >>> try:
+    ...     Recipe.load("absent.json")
+    ... except LFEError as error:
+    ...     print(error)
+    Cannot read the recipe absent.json: No such file or directory.
+    """
 
 
 class InputError(LFEError, ValueError):

@@ -31,7 +31,19 @@ class Failure:
 
 @dataclass(frozen=True)
 class Runner:
-    """`cached_map`'s settings, for work that has several stages."""
+    """Where jobs run and where their results are kept, for work that has several stages.
+
+    Parameters
+    ----------
+    cache : path or None
+        A folder in which finished jobs are saved, so that the work can resume.
+    n_jobs : int
+        Processes.
+    scheduler : str or None
+        The address of a Dask scheduler to run them on instead.
+    progress : bool
+        Show a progress bar.
+    """
 
     cache: str | os.PathLike | None = None
     n_jobs: int | None = 1

@@ -22,8 +22,28 @@ def pruned_dfs(
 ) -> Any:
     """Like `featuretools.dfs`, but only the features that help to predict `y` are computed.
 
-    Takes the arguments of `dfs` and those of `LFEPrimitiveSelector`. Returns the feature matrix
-    and the definitions or, with `features_only=True`, only the definitions.
+    Parameters
+    ----------
+    y, groups : pandas.Series or str
+        As for `LFEPrimitiveSelector.fit`.
+    *args, **kwargs
+        The arguments of `dfs` and those of `LFEPrimitiveSelector`.
+
+    Returns
+    -------
+    matrix, features
+        As `dfs` does. With `features_only=True`, only the definitions.
+
+    Examples
+    --------
+    >>> import featuretools as ft
+    >>> from lfe_plugins.adapters.featuretools import pruned_dfs
+    >>> es = ft.demo.load_mock_customer(n_sessions=600, n_transactions=3_000, return_entityset=True)
+    >>> spent = es["transactions"].groupby("session_id")["amount"].sum()
+    >>> y = (spent > spent.median()).rename("big_spender")
+    >>> matrix, features = pruned_dfs(entityset=es, target_dataframe_name="sessions", y=y)
+    >>> "SUM(transactions.amount)" in matrix
+    True
     """
     selector = LFEPrimitiveSelector()
     own = set(selector.get_params()) - {"max_features"}  # `dfs` has that one too.

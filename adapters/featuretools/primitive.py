@@ -51,6 +51,13 @@ class LFEPrimitive(primitives.TransformPrimitive):
     state, inputs, fill
         What `fit` learnt, how each input is read, and what replaces a missing result. They are
         plain data, as `save_features` keeps the constructor's arguments and nothing else.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from lfe_plugins.adapters.featuretools import LFEPrimitive
+    >>> LFEPrimitive("square")(pd.Series([2.0, -3.0])).tolist()
+    [4.0, 9.0]
     """
 
     name = "lfe"

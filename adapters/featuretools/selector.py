@@ -72,6 +72,17 @@ class LFEPrimitiveSelector(BaseEstimator):
         Where the label was found. No feature reads these.
     verdict_ : Verdict
         Whether the recommender's features helped, beyond the screened ones.
+
+    Examples
+    --------
+    >>> import featuretools as ft
+    >>> from lfe_plugins.adapters.featuretools import LFEPrimitiveSelector
+    >>> es = ft.demo.load_mock_customer(n_sessions=600, n_transactions=3_000, return_entityset=True)
+    >>> spent = es["transactions"].groupby("session_id")["amount"].sum()
+    >>> y = (spent > spent.median()).rename("big_spender")
+    >>> selector = LFEPrimitiveSelector(max_features=1)
+    >>> selector.fit(es, "sessions", y, agg_primitives=["sum", "mean"]).chosen_
+    [<Feature: SUM(transactions.amount)>]
     """
 
     # For a selector that was pickled without them.

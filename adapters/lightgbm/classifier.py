@@ -50,6 +50,15 @@ class LFELGBMClassifier(LGBMClassifier):
         X's columns alone.
     coef_ : array
         An importance for each of X's own columns, for scikit-learn's feature selectors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lfe_plugins.adapters.lightgbm import LFELGBMClassifier
+    >>> X = np.random.default_rng(0).lognormal(size=(1_000, 2))
+    >>> model = LFELGBMClassifier(verbose=-1).fit(X, X[:, 0] / X[:, 1] > 1.5)
+    >>> model.predict([[3.0, 1.0], [1.0, 3.0]]).tolist()
+    [True, False]
     """
 
     # For a model that was pickled without them.

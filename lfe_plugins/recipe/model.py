@@ -44,9 +44,13 @@ class Recipe:
 
     Examples
     --------
-    >>> recipe = Recipe.load("recipe.json")  # doctest: +SKIP
-    >>> recipe.transform({"debt": 900.0, "income": 600.0})  # doctest: +SKIP
-    {'debt': 900.0, 'income': 600.0, 'debt/income': 1.5}
+    >>> import numpy as np
+    >>> from lfe_plugins import LFETransformer, Recipe
+    >>> X = np.random.default_rng(0).lognormal(size=(1_000, 2))
+    >>> lfe = LFETransformer(suggestions=["x0 / x1"]).fit(X, X[:, 0] / X[:, 1] > 1.5)
+    >>> lfe.recipe_.select("x0/x1").save("recipe.json")
+    >>> Recipe.load("recipe.json").features([[900.0, 600.0]])
+    array([[1.5]])
     """
 
     columns: tuple[Column, ...]
@@ -118,8 +122,14 @@ class Recipe:
     def transform(self, X: Any, n_jobs: int | None = None, *, complete: bool = False) -> Any:
         """X's original columns, then the new ones, as the same kind of table.
 
-        A dict is one row. A Dask DataFrame is transformed lazily. Columns that no feature reads
-        may be absent, unless X must be `complete`.
+        Parameters
+        ----------
+        X : table or dict
+            A dict is one row. A Dask DataFrame is transformed lazily.
+        n_jobs : int or None
+            Threads, which share the chunks of a long table.
+        complete : bool
+            Require every column that `fit` saw, and not only those that the features read.
         """
         if is_partitioned(X):
             self._gate.open(X._meta, complete)
@@ -167,7 +177,14 @@ class Recipe:
         return Gate(self.columns, self.named, self.used_columns, self.plan.listed_keys())
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """One query for "duckdb" or "postgres": all of the table's columns, then the new ones."""
+        """One SELECT that gives all of a table's columns, then the new ones.
+
+        Parameters
+        ----------
+        table : str
+            "name", "schema.name" or "database.schema.name".
+        dialect : "duckdb" or "postgres"
+        """
         from lfe_plugins.recipe.sql import to_sql
 
         return to_sql(self.plan, self.outputs, table, dialect)

@@ -27,12 +27,24 @@ class Step:
 
 @dataclass(frozen=True)
 class Output:
-    """A new column: its `name`, its whole `formula`, and the `slot` that holds its values."""
+    """A new column of a recipe.
+
+    Attributes
+    ----------
+    name : str
+        The column's name, which LightGBM and XGBoost accept.
+    formula : str
+        The whole formula, for reading.
+    slot : int
+        The step's result that holds its values.
+    fill : float or None
+        What replaces a missing result.
+    """
 
     name: str
     formula: str
     slot: int
-    # Replaces a missing result, for models that accept none. Loading evaluates the annotation.
+    # Loading evaluates the annotation.
     fill: Optional[float] = None  # noqa: UP045
 
 

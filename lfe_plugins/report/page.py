@@ -26,7 +26,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """What a fit added, why, and what it dropped. It holds no rows."""
+    """What a fit added, why, and what it dropped. It holds no rows.
+
+    `LFETransformer.report` returns one. A notebook displays it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lfe_plugins import LFETransformer
+    >>> X = np.random.default_rng(0).lognormal(size=(1_000, 2))
+    >>> report = LFETransformer().fit(X, X[:, 0] / X[:, 1] > 1.5).report()
+    >>> report.save("report.html")
+    >>> report.to_frame("verdict")["helped"].tolist()
+    [True]
+    """
 
     facts: Facts
     verdict: Verdict
@@ -56,6 +69,7 @@ class Report:
         )
 
     def save(self, path: str | os.PathLike) -> None:
+        """Write the page to a file."""
         with atomic_path(path) as temporary:
             temporary.write_text(self.to_html(), "utf-8", "xmlcharrefreplace")
 

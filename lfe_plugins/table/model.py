@@ -22,9 +22,17 @@ LARGEST = float(np.finfo(np.float32).max)
 class Column:
     """What a column holds, and so how its cells become floats. A missing cell is always NaN.
 
-    number: its value. code: its value, but it is a label, so it is only compared for equality.
-    category: the position of its text in `levels`, or UNSEEN. datetime: seconds since 1970.
-    other: an ID, free text or the like; never read.
+    Attributes
+    ----------
+    name : str
+    kind : "number", "code", "category", "datetime" or "other"
+        A number is its value. So is a code, but it is only compared for equality. A category is
+        the position of its text in `levels`, or UNSEEN. A datetime is seconds since 1970. Any
+        other column, such as an ID or free text, is never read.
+    levels : tuple of str
+        The levels that the recipe lists.
+    decimal, date_format, zone : str
+        The notation and the time zone at fit.
     """
 
     name: str

@@ -55,6 +55,8 @@ class Transformation:
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from lfe_plugins import Transformation
     >>> class Hypotenuse(Transformation):
     ...     name = "hypotenuse"
     ...     takes = ("number", "number")

@@ -25,6 +25,12 @@ class Stored:
         The inputs, by position, whose values it lists.
     rows : int
         How many training rows it keeps, with their labels.
+
+    Examples
+    --------
+    >>> from lfe_plugins.transformations import Stored
+    >>> Stored(keys=[1])  # Of a mean by key, whose second input is the key.
+    Stored(keys=[1], rows=0)
     """
 
     keys: Sequence[int] = ()
