@@ -44,10 +44,12 @@ def run(path: Path, folder: Path) -> list[str]:
         script = folder / f"{path.stem}_page.py"
         script.write_text(code_of(path), encoding="utf-8")
     search_path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    # LightGBM's threads otherwise spin while they wait, which is very slow on a busy machine.
+    settings = {"PATH": search_path, "COLUMNS": "100", "OMP_WAIT_POLICY": "passive"}
     done = subprocess.run(
         [sys.executable, script],
         cwd=folder,
-        env={**os.environ, "PATH": search_path, "COLUMNS": "100"},
+        env={**os.environ, **settings},
         capture_output=True,
         text=True,
         timeout=900,
