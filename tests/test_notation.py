@@ -251,3 +251,12 @@ def test_a_gap_does_not_merge_long_keys(tmp_path):
     frame = read_table(tmp_path / "t.csv")
     assert frame["key"].dropna().tolist() == keys
     assert frame["n"].dtype == float
+
+
+def test_the_time_may_be_local_dates_in_parquet_text(tmp_path):
+    days = pd.date_range("2024-01-01", periods=40)[::-1].strftime("%d/%m/%Y")
+    frame = pd.DataFrame({"day": days, "x": range(40), "y": [0, 1] * 20})
+    frame.to_parquet(tmp_path / "t.parquet")
+    file = open_source(tmp_path / "t.parquet", CsvOptions())
+    rows = read_training_rows(file, Roles("y", time="day"))
+    assert rows.X["x"].to_pylist() == list(range(40))[::-1]
