@@ -391,3 +391,11 @@ def test_bad_arguments_name_their_cause(settings, arguments, message):
 def test_unfitted():
     with pytest.raises(NotFittedError):
         LFELGBMClassifier().predict(X)
+
+
+def test_the_booster_reads_text_numbers_in_the_notation_of_fit():
+    X, y = loans(300, 0)
+    X["age"] = X["age"].map(lambda age: f"{age:.4f}".replace(".", ","))
+    model = LFELGBMClassifier(**QUICK).fit(X, y)
+    later = model.add_features(X[:2].assign(age=["2.838", "1,5"]))
+    assert later["age"].tolist() == [2838, 1.5]

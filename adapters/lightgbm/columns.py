@@ -81,7 +81,7 @@ class _Columns:
                 if not is_category or (self.respells_categories and list(dtype.categories) != own):
                     retyped[name] = _as_levels(frame[name], pd.Index(own))
             elif dtype.kind not in NUMERIC and not (is_category and column.kind != "number"):
-                retyped[name] = _read(frame[name], Column(name, "number"))
+                retyped[name] = _read(frame[name], Column(name, "number", decimal=column.decimal))
         frame = frame.copy(deep=False) if retyped else frame
         for name, cells in retyped.items():
             frame[name] = cells
