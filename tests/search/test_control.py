@@ -12,11 +12,11 @@ from lfe_plugins import LFEError, LFETransformer
 MODELS = ("lightgbm", "random_forest", "linear")
 
 
-def loans(rows=2_500):
+def loans(rows=4_000):
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(rows, 5)), columns=list("abcde"))
-    shop = random.integers(0, 200, rows)
-    logits = 4 * X.a * X.b + 4 * X.c * X.d + 2 * random.normal(size=200)[shop]
+    shop = random.integers(0, 40, rows)
+    logits = 5 * X.a * X.b + 5 * X.c * X.d + 1.5 * random.normal(size=200)[shop]
     return X.assign(shop=[f"s{i}" for i in shop]), logits > random.logistic(size=rows)
 
 
