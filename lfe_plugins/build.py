@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from lfe_plugins.models import accepts_missing
-from lfe_plugins.recipe.folding import FoldChooser
+from lfe_plugins.recipe.folding import FoldChooser, FoldRatings
 from lfe_plugins.recipe.model import Recipe
 from lfe_plugins.recipe.names import output_names
 from lfe_plugins.recipe.steps import Output, Plan, Step
@@ -44,15 +44,18 @@ class Builder:
         limits: Limits | None = None,
         seed: int = 0,
         rows: np.ndarray | slice | None = None,
+        fold_ratings: FoldRatings | None = None,
     ) -> None:
-        """With `rows`, state is learnt from those alone, and `target` is theirs."""
+        """With `rows`, state is learnt from those alone, and `target` is theirs. Builders
+        of one table may share its `fold_ratings`."""
         self.table, self.target, self.limits, self.seed = table, target, limits or Limits(), seed
         self._rows = slice(None) if rows is None else rows
         self._steps: list[Step] = []
         self._slots: dict[Term, int] = {i: i for i in range(len(table.columns))}
         self._origins: dict[int, tuple[Step, int]] = {}  # A slot's step, and which of its results.
         self._values = dict(enumerate(table.values))
-        self._folds = FoldChooser(table, self._rows, target, self.limits)
+        self._ratings = fold_ratings or FoldRatings(table, target, self._rows)
+        self._folds = FoldChooser(self._ratings, self._rows, self.limits)
 
     def add(self, features: Iterable[Term]) -> None:
         wanted = dict.fromkeys(part for feature in features for part in parts_of(feature))
@@ -76,9 +79,11 @@ class Builder:
         missing = np.isnan(values)
         return bool(np.fmin.reduce(values) < np.fmax.reduce(values) or 0 < missing.mean() < 1)
 
-    def unfitted(self) -> Builder:
+    def unfitted(self, limits: Limits | None = None) -> Builder:
         """For the same rows, with nothing fitted yet."""
-        return Builder(self.table, self.target, self.limits, self.seed, self._rows)
+        return Builder(
+            self.table, self.target, limits or self.limits, self.seed, self._rows, self._ratings
+        )
 
     def on(self, rows: np.ndarray) -> Builder:
         """What is fitted so far, to be computed on these rows only."""
@@ -95,6 +100,7 @@ class Builder:
 
     def recipe(self, features: Sequence[Feature], fill: bool = False) -> Recipe:
         """With `fill`, a missing result becomes the feature's median, for models that take none."""
+        self.add(features)
         formulas, table, classes = self.formulas(features), self.table, self.target.classes
         slots = [self._slots[feature] for feature in features]
         outputs = map(Output, output_names(self._plan(), classes, slots), formulas, slots)

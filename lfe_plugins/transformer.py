@@ -45,11 +45,12 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         None is all. "formulas" leaves out neighbour rates.
         "unary" and "binary" are the paper's ten and four.
     max_features : "auto" or int
-        The most columns to add.
+        The most columns to add. "auto" is 30; for a linear model 25, or 50 with several classes.
     time_budget : float or None
         Seconds for `fit`. The search is cut short to meet it, so results can vary between runs.
     cv : None, int, splitter or list of (train, test) index pairs
-        Governs every split inside `fit`. The last split's test rows give the verdict.
+        Governs every split inside `fit`. The test rows of its last few splits give the verdict.
+        None suits the splits to the file.
     weights : path or None
         Recommender weights from `lfe train`, in place of the shipped ones.
     n_jobs : int or None
@@ -71,6 +72,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         Your own formulas, such as "debt / (income + 1)". They compete with the search's.
     scoring : None, a scikit-learn scorer or its name
         The measure that decides whether the features are kept. None is log loss.
+    time : None or a column
+        Dates or numbers, by name or position. Features are then found on earlier rows and judged
+        on later ones. It works with `groups`, and replaces `cv`.
 
     Attributes
     ----------
@@ -81,7 +85,17 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     findings_ : Findings
         What was screened, picked and dropped.
     trial_recipe_ : Recipe
-        The features that the verdict is about, kept or not, fitted without the held-out rows.
+        The features of the first split, kept or not, fitted without its held-out rows. Beside
+        `recipe_` it could give those rows away, so a pickle keeps it only if that is safe.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lfe_plugins import LFETransformer
+    >>> X = np.random.default_rng(0).lognormal(size=(1_000, 2))
+    >>> lfe = LFETransformer(max_features=1).fit(X, X[:, 0] / X[:, 1] > 1.5)
+    >>> lfe.verdict_.helped, lfe.transform(X).shape
+    (True, (1000, 3))
     """
 
     def __init__(
@@ -102,6 +116,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         combine: Any = None,
         suggestions: Any = None,
         scoring: Any = None,
+        time: Any = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -119,9 +134,21 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.combine = combine
         self.suggestions = suggestions
         self.scoring = scoring
+        self.time = time
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
-        """Rows that share a value of `groups` are never split between search and verification."""
+        """Search for features, verify them, and fit those that help.
+
+        Parameters
+        ----------
+        X : table
+        y : array-like
+            The class labels.
+        groups : array-like or None
+            Rows that share a value are never split between search and verification.
+        sample_weight : array-like or None
+            Weighs the guide, the screen, rates and the verdict. Rows of weight 0 are ignored.
+        """
         kind_of(self.model)
         one_of("strategy", self.strategy, STRATEGIES)
         seconds = seconds_allowed(self.time_budget)
@@ -157,6 +184,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         return Report(self._facts, self.verdict_, self.findings_, stored)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of `transform`'s columns."""
         recipe = self._fitted_recipe()
         names = [column.name for column in recipe.columns]
         if input_features is not None:
@@ -176,6 +204,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     ) -> None:
         from lfe_plugins.search.problem import Request
         from lfe_plugins.search.scoring import Scoring
+        from lfe_plugins.search.splits.time import time_order
         from lfe_plugins.search.suggestions import read_suggestions
         from lfe_plugins.search.verified import search
 
@@ -190,7 +219,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             X=X,
             scoring=None if self.scoring is None else Scoring(self.scoring),
         )
-        result = search(table, target, request, self.cv, groups, runtime)
+        cv = self.cv if self.time is None else time_order(X, table, self.time, self.cv)
+        result = search(table, target, request, cv, groups, runtime)
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
         self.verdict_, self.findings_ = result.verdict, result.findings
 
@@ -225,6 +255,13 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         if not hasattr(self, "recipe_"):
             raise NotFittedError("This LFETransformer is not fitted yet. Call fit first.")
         return self.recipe_
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "recipe_" in state and self.recipe_.outputs and not self.recipe_.keep_rows:
+            # The difference between two sets of fitted means is the rows that only one of them saw.
+            state["trial_recipe_"] = self.recipe_.select([])
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle from an earlier release lacks the newer parameters."""

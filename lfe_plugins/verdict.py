@@ -7,37 +7,65 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Verdict:
-    """Log loss on rows that chose nothing, for a model without and with the features tried.
+    """What features did for a model, on rows that did not choose them.
 
     The figures are NaN if nothing was put to that test; `reason` then says why.
+
+    Attributes
+    ----------
+    helped : bool
+        Whether features were verified and kept. The paper's strategy verifies none.
+    reason : str
+    rows : int
+        How many were held out.
+    loss_before, loss_after : float
+        Their log loss, without and with the features.
+    gain : float
+        The share of that loss removed.
+    low, high : float
+        The 90% interval of the share that your model will see on new rows.
+    held_out : str
+        How rows were held out, such as "at random" or "in time order".
+    noticed : tuple of str
+        What the file showed, such as order or copies, and what to name for a better answer.
+    model : str
+        Your own estimator's name, if that was the model tested.
+    scoring : str
+        Your own measure, if one decided. More is better.
+    score_before, score_after, score_low, score_high : float
+        Its values, and the 90% interval of its rise.
     """
 
-    helped: bool  # Whether the features were kept.
+    helped: bool
     reason: str
     rows: int = 0
     loss_before: float = float("nan")
     loss_after: float = float("nan")
-    gain: float = float("nan")  # The share of the loss removed.
-    low: float = float("nan")  # The gain's 90% interval.
+    gain: float = float("nan")
+    low: float = float("nan")
     high: float = float("nan")
-    model: str = ""  # The user's own estimator, if that was the model tested.
-    scoring: str = ""  # The user's own measure, if one decided. More is better.
+    model: str = ""
+    scoring: str = ""
     score_before: float = float("nan")
     score_after: float = float("nan")
-    score_low: float = float("nan")  # The 90% interval of its rise.
+    score_low: float = float("nan")
     score_high: float = float("nan")
+    held_out: str = ""
+    noticed: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.helped
 
     def __str__(self) -> str:
         if not self.rows:
-            return self.reason
+            return " ".join([self.reason, *self.noticed])
         whose = f"{self.model}'s " if self.model else ""
+        held_out = f"{self.rows:,} rows held out {self.held_out}".rstrip()
         return (
-            f"{self.reason} On {self.rows:,} held-out rows, {whose}log loss went from "
+            f"{self.reason} On {held_out}, {whose}log loss went from "
             f"{self.loss_before:.4f} to {self.loss_after:.4f} with them: a gain of {self.gain:.1%} "
-            f"(90% interval {self.low:.1%} to {self.high:.1%}). {self.scored}"
+            f"(90% interval {self.low:.1%} to {self.high:.1%}). "
+            + " ".join([self.scored, *self.noticed]).strip()
         ).strip()
 
     @property
@@ -54,18 +82,42 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Pick:
-    """A feature that the search chose. Picks that are kept match the recipe's outputs in order."""
+    """A feature that the search chose. Picks that are kept match the recipe's outputs in order.
+
+    Attributes
+    ----------
+    formula, transformation : str
+    columns : tuple of str
+    contribution : float
+        Its share of the picks' gain on the rows searched.
+    dropped : str
+        Why it is not in the recipe; empty if it is.
+    held_out : float
+        The share of the remaining loss that features of its columns removed from rows that did
+        not pick them, given the picks before them.
+    recurrence : float
+        The share of the rotations that picked a feature of its columns.
+    """
 
     formula: str
     transformation: str
     columns: tuple[str, ...]
-    contribution: float  # Its share of the picks' gain on the search rows.
-    dropped: str = ""  # Why it is not in the recipe; empty if it is.
+    contribution: float
+    dropped: str = ""
+    held_out: float = float("nan")
+    recurrence: float = float("nan")
 
 
 @dataclass(frozen=True)
 class Findings:
-    """The account of a search, for reports. It holds no rows."""
+    """The account of a search, for reports. It holds no rows.
+
+    Attributes
+    ----------
+    picks : tuple of Pick
+    screened : tuple of (str, int)
+        How many candidates of each transformation were built and measured.
+    """
 
     picks: tuple[Pick, ...] = ()
-    screened: tuple[tuple[str, int], ...] = ()  # Candidates built and measured, by transformation.
+    screened: tuple[tuple[str, int], ...] = ()

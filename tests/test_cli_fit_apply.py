@@ -79,13 +79,16 @@ def sessions(rows=1_500):
     return pd.DataFrame({"x": x, "z": z, "day": dates, "y": random.integers(0, 2, rows)[day]})
 
 
-@pytest.mark.parametrize("role", ["", "--group day", "--time day", "--time day --group day"])
-def test_naming_the_group_or_time_rejects_memorising(role, capsys):
+@pytest.mark.parametrize(
+    "role", ["--cv 3", "", "--group day", "--time day", "--time day --group day"]
+)
+def test_only_splits_that_divide_a_day_reward_memorising(role, capsys):
     save(sessions(), "train.csv")
     options = f"--ignore day --transformations neighbour_rate {role}"
     assert lfe(f"fit train.csv -t y -o recipe.json {options}") == 0
-    assert bool(Recipe.load("recipe.json").names) == (not role)
-    assert ("labels of 1,500 training rows" in capsys.readouterr().out) == (not role)
+    divides_days = role == "--cv 3"
+    assert bool(Recipe.load("recipe.json").names) == divides_days
+    assert ("labels of 1,500 training rows" in capsys.readouterr().out) == divides_days
 
 
 @pytest.mark.parametrize("given", ["new.csv", "new.parquet"])
@@ -263,7 +266,7 @@ def test_a_key_that_is_all_new_is_one_warning(folder, capsys, monkeypatch):
 @pytest.mark.parametrize("option", ["", "--keep-rows"])
 def test_rows_are_stored_only_with_keep_rows(capsys, option):
     save(sessions(), "train.csv")
-    assert lfe(f"fit train.csv -t y -o r.json --ignore day {option}") == 0
+    assert lfe(f"fit train.csv -t y -o r.json --ignore day --cv 3 --model linear {option}") == 0
     recipe = Recipe.load("r.json")
     assert recipe.keep_rows == recipe.holds_rows == bool(option)
     assert "\n".join(recipe.stored) in capsys.readouterr().out
@@ -338,7 +341,7 @@ def test_with_time_named_the_files_order_does_not_matter():
     for field in ("y", "groups", "weights"):
         assert_array_equal(getattr(first, field), getattr(second, field))
     assert_array_equal(second.weights / second.weights[0], table["w"])
-    assert_array_equal(second.cv[-1][1], first.cv[-1][1])
+    assert_array_equal(second.cv.times, first.cv.times)
 
 
 def test_padding_does_not_split_a_group(folder):

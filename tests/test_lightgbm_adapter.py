@@ -225,7 +225,7 @@ def test_aliases_reach_the_search(aliases):
 def test_a_generator_of_splits_survives_a_pickle_and_a_second_fit():
     model = LFELGBMClassifier(cv=KFold(3).split(X), **QUICK).fit(X, y)
     again = pickle.loads(pickle.dumps(model)).fit(X, y)
-    assert again.verdict_.rows == model.verdict_.rows == 300
+    assert again.verdict_.rows == model.verdict_.rows == len(X)
 
 
 def test_polars_gives_the_same_model(fitted):

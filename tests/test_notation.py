@@ -8,7 +8,7 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.files import read_table, source
 from lfe_plugins.files.delimited import CsvOptions
 from lfe_plugins.files.opening import open_source
-from lfe_plugins.files.training import Roles, read_training_rows, time_splits
+from lfe_plugins.files.training import Roles, read_training_rows
 from lfe_plugins.table import Column, read_columns, to_table
 
 
@@ -107,18 +107,6 @@ def test_a_long_file_is_sampled_in_order_with_its_rare_class(tmp_path, monkeypat
     assert list(rows.y) == list(frame["label"][taken])
     assert list(taken[rows.y == "rare"]) == [5, 2_990]
     assert rows.weights.sum() == pytest.approx(rows.rows_in_file) == 3_000
-
-
-def test_time_splits_test_only_later_rows_and_other_groups():
-    random = np.random.default_rng(0)
-    times, groups = random.integers(0, 30, 400), random.integers(0, 40, 400)
-    for given in (None, groups):
-        splits = time_splits(times, given)
-        assert len(splits) == 4
-        assert all(times[train].max() < times[test].min() for train, test in splits)
-    assert not any(set(groups[train]) & set(groups[test]) for train, test in splits)
-    with pytest.raises(InputError, match="too few"):
-        time_splits(np.zeros(9), None)
 
 
 def fitted_columns(path, **options):

@@ -69,6 +69,7 @@ SAVED_AGAIN = {
     "one decimal": lambda X: X.round(1),
     "one column rounded": lambda X: X.round({"x": 2}),
     "four digits": lambda X: through_csv(X, float_format="%.4g"),
+    "three digits": lambda X: through_csv(X, float_format="%.3g"),
     "float32": lambda X: X.astype(dict.fromkeys(["x", "z", "fee"], "float32")),
     "rounded float32": lambda X: X.round(1).astype(dict.fromkeys(["x", "z", "fee"], "float32")),
     "padded": lambda X: X.assign(**{c: " " + X[c] + "  " for c in ("user", "sex", "note")}),

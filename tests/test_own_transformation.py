@@ -113,7 +113,7 @@ def test_the_least_that_a_class_needs_and_its_own_candidates():
 
     lfe = LFETransformer(transformations=[Modulo]).fit(*parcels())
     assert lfe.recipe_.outputs[0].formula == "modulo(items, box)"
-    assert lfe.findings_.screened == (("modulo", 3),)
+    assert lfe.findings_.screened == (("modulo", 9),)  # Three in each rotation.
     with pytest.raises(LFEError, match="'modulo' has no SQL form"):
         lfe.recipe_.to_sql("t")
 
@@ -140,3 +140,29 @@ def test_a_faulty_class_is_named():
     )
     with pytest.raises(LFEError, match="'mine' failed on"):
         LFETransformer().fit(*parcels())
+
+
+def test_one_that_memorises_labels_is_left_out():
+    @dataclass(frozen=True)
+    class MeanLabel(Transformation):
+        name = "mean_label"
+        takes = ("key",)
+        reads_label = True
+
+        means: np.ndarray
+
+        @classmethod
+        def fit(cls, inputs, target, **settings):
+            key = inputs[0].astype(int)
+            return cls(np.bincount(key, target.labels, 400) / np.bincount(key, None, 400).clip(1))
+
+        def apply(self, key):
+            return self.means[key.astype(int)]
+
+    random = np.random.default_rng(0)
+    for levels, rows, is_safe in ((400, 4_000, False), (70, 30_000, True)):
+        key = random.integers(0, levels, rows)
+        X = pd.DataFrame({"key": pd.Categorical(key), "x": random.normal(size=rows)})
+        y = random.normal(0, 2, 400)[key] > random.logistic(size=rows)
+        lfe = LFETransformer("linear", transformations=[MeanLabel]).fit(X, y)
+        assert bool(lfe.findings_.picks) == is_safe

@@ -180,3 +180,17 @@ def test_rows_are_kept_only_on_request(tmp_path, capsys):
     assert main([*arguments, "--keep-rows"]) == 0
     assert "holds values and labels of 3,000 training rows" in capsys.readouterr().out
     assert json.loads((tmp_path / "recipe.json").read_text())["keep_rows"]
+
+
+def test_a_pickle_holds_no_second_set_of_means_to_subtract():
+    X, y = customers()
+    lfe = LFETransformer("linear").fit(X, y)
+    assert lfe.recipe_.names and lfe.trial_recipe_.steps
+    assert pickle.loads(pickle.dumps(lfe)).trial_recipe_.steps == ()
+    assert lfe.trial_recipe_.steps
+
+
+def test_group_means_do_not_add_up_to_the_one_row_that_they_leave_out():
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=601), "key": np.arange(601) // 6})
+    *means, overall = recipe_of(X, feature("group_mean", 0, 1)).steps[0].transformation.values
+    assert abs(601 * overall - sum(7 * mean - overall for mean in means) - X.x[600]) > 0.01

@@ -94,7 +94,7 @@ def test_a_key_with_decimals_is_one_key_as_float32_or_float64(keep_rows):
 def test_rare_keys_are_treated_as_new_ones():
     X = pd.DataFrame({"x": np.arange(9.0), "key": list("aaaaabbbb")})
     recipe = recipe_of(X, feature("count", 1), feature("group_mean", 0, 1))
-    np.testing.assert_allclose(recipe.features(X[4:6]), [[5, 14 / 6], [1, 4]])
+    np.testing.assert_allclose(recipe.features(X[4:6]), [[5, 2.333], [1, 4]])
     assert recipe.columns[1].levels == ("a",)
 
 

@@ -31,6 +31,7 @@ SEARCH_PARAMETERS = (
     "combine",
     "suggestions",
     "scoring",
+    "time",
 )
 
 
@@ -67,6 +68,7 @@ class LFELGBMClassifier(LGBMClassifier):
     combine: Any = None
     suggestions: Any = None
     scoring: Any = None
+    time: Any = None
 
     def __init__(
         self,
@@ -83,6 +85,7 @@ class LFELGBMClassifier(LGBMClassifier):
         combine: Any = None,
         suggestions: Any = None,
         scoring: Any = None,
+        time: Any = None,
         **kwargs: Any,
     ) -> None:
         self.strategy = strategy
@@ -97,6 +100,7 @@ class LFELGBMClassifier(LGBMClassifier):
         self.combine = combine
         self.suggestions = suggestions
         self.scoring = scoring
+        self.time = time
         super().__init__(**kwargs)
 
     def fit(  # type: ignore[override]

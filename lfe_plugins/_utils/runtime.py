@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +10,16 @@ from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
 
-STAGES = ("guide", "screen", "refit", "verify", "recipe")
+STAGES = ("guide", "screen", "verify", "recipe")
 # Shares of a time budget.
-GUIDE_SHARE = 0.15  # For one model's folds together.
-SCREEN_ENDS = 0.5
-REFITS_END = 0.85
+SCREEN_ENDS = 0.6
+FITS_END = 0.88
 
 Result = TypeVar("Result")
+
+
+class OutOfTime(Exception):
+    """The time budget is spent. It never reaches the user."""
 
 
 class Runtime:
@@ -23,6 +27,7 @@ class Runtime:
         self.seconds, self.threads = seconds, threads
         self._start = time.monotonic()
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._owner = threading.get_ident()
         self._bar = None
         if show:
             layout = "{desc:<8}|{bar}| {elapsed}"
@@ -47,9 +52,10 @@ class Runtime:
     def screen_is_over(self) -> bool:
         return self.left(SCREEN_ENDS) < 0
 
-    def fold_seconds(self, folds: int) -> float:
-        """The time for one of a model's folds."""
-        return GUIDE_SHARE * self.seconds / -(-folds // self.threads)
+    def check(self) -> None:
+        """A model that is cut short would flatter every feature, so it is given up instead."""
+        if self.left(FITS_END) < 0:
+            raise OutOfTime
 
     def begin(self, stage: str) -> None:
         if self._bar is not None:
@@ -57,5 +63,6 @@ class Runtime:
             self._bar.set_description_str(stage)
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
-        """In order, so that results never depend on the threads. Calls must not nest."""
-        return list((self._pool.map if self._pool else map)(function, items))
+        """In order, so that results never depend on the threads. A nested call is serial."""
+        is_nested = threading.get_ident() != self._owner
+        return list((self._pool.map if self._pool and not is_nested else map)(function, items))

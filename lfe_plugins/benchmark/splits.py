@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import train_test_split
 
-from lfe_plugins.benchmark.judges import dates_as_days, judge
 from lfe_plugins.errors import InputError
 from lfe_plugins.training.corpus import CorpusTable
+from lfe_plugins.training.judges import dates_as_days, judge
 
 MAX_TEST_ROWS = 20_000
 MAX_CLASSES = 5

@@ -121,7 +121,7 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     rows = read_training_rows(source, roles, args.max_rows, seed, show)
     for note in source.notes:
         print(f"lfe fit: note: {printable(note)}", file=sys.stderr)
-    lfe.set_params(cv=rows.cv or args.cv)
+    lfe.set_params(cv=rows.cv or args.cv, time=None)
     return lfe.fit(rows.X, rows.y, groups=rows.groups, sample_weight=rows.weights), rows
 
 

@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
     add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
+    add("--forecaster-only", action="store_true", help="keep the ranker of --start as it is")
     add("--epochs", type=positive, help="passes over the samples (default: 20; 8 for paper)")
     add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
 
@@ -84,14 +85,21 @@ def _seed(text: str) -> int:
 
 
 def _verified(args: argparse.Namespace, sources: list[CorpusTable]) -> tuple[Any, str, int | None]:
-    from lfe_plugins.training import ranker
+    from lfe_plugins.training import forecaster, ranker
     from lfe_plugins.training.screen_labels import SKETCH, TRANSFORMATIONS
 
     settings, runner = _fit_settings(args, sketch=SKETCH, outputs=TRANSFORMATIONS), runner_of(args)
-    history = ranker.label_tables(sources, args.model, runner, args.seed)
-    report_skipped(history.skipped)
-    weights = ranker.fit_weights(history, runner, **settings)
-    return weights, ranker.describe(weights), None
+    start, summary = settings.get("start"), []
+    if args.forecaster_only:
+        weights, start = settings["start"], None
+    else:
+        history = ranker.label_tables(sources, args.model, runner, args.seed)
+        report_skipped(history.skipped)
+        weights = ranker.fit_weights(history, runner, **settings)
+        summary.append(ranker.describe(weights))
+    outcomes = forecaster.label_tables(sources, args.model, runner, args.seed)
+    weights = forecaster.add_forecaster(weights, outcomes, start=start, folds=args.folds)
+    return weights, "\n".join([*summary, forecaster.describe(weights)]), None
 
 
 def _paper(args: argparse.Namespace, sources: list[CorpusTable]) -> tuple[Any, str, int | None]:
@@ -117,6 +125,8 @@ def _check(args: argparse.Namespace) -> None:
     given = [name for name in _PAPER_ONLY if getattr(args, name) is not None]
     if given and args.strategy != "paper":
         raise InputError(f"--{given[0].replace('_', '-')} needs --strategy paper.")
+    if args.forecaster_only and not (args.start and args.strategy == "verified"):
+        raise InputError("--forecaster-only needs --start, and the verified strategy.")
     if args.parameters is not None and not args.classifier:
         raise InputError("--parameters needs --classifier.")
     if args.theta is not None and not 0 <= args.theta < 1:

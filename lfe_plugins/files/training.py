@@ -14,13 +14,12 @@ from tqdm import tqdm
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.files.source import Part, Source
+from lfe_plugins.search.splits.given import TimeOrder
 from lfe_plugins.table import Column, Kind, read_columns, to_table
 from lfe_plugins.table.cells import distinct, from_arrow
 from lfe_plugins.table.gate import check_width
 from lfe_plugins.target.gate import row_weights
 from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size, total_counts
-
-TIME_EDGES = (0.3, 0.45, 0.6, 0.75)  # Where each test period starts, as shares of the rows.
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class TrainingRows:
     y: np.ndarray
     groups: np.ndarray | None
     weights: np.ndarray | None
-    cv: list[tuple[np.ndarray, np.ndarray]] | None
+    cv: TimeOrder | None
     rows_in_file: int
 
 
@@ -75,27 +74,9 @@ def read_training_rows(
         part, table, times = part.take(order), table.take(order), times[order]
         weights = None if weights is None else weights[order]
     groups = None if group is None else distinct(from_arrow(source.labels(part, group))).codes
-    cv = None if time is None else time_splits(times, groups)
+    cv = None if time is None else TimeOrder(times)
     y = _labels(source, part, target, source.classes(part, target))
     return TrainingRows(table.select(features), y, groups, weights, cv, total)
-
-
-def time_splits(times: np.ndarray, groups: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Each split tests one period on all that came before it; the last gives the verdict."""
-    edges = np.unique(np.sort(times)[(np.array(TIME_EDGES) * len(times)).astype(int)])
-    splits = []
-    for start, stop in zip(edges, [*edges[1:], np.inf]):
-        train, test = times < start, (times >= start) & (times < stop)
-        if groups is not None:
-            # Of the groups that span the edge, every other one stays on each side.
-            spanning = np.intersect1d(groups[train], groups[test])
-            train &= ~np.isin(groups, spanning[1::2])
-            test &= ~np.isin(groups, spanning[::2])
-        if train.any() and test.any():
-            splits.append((np.flatnonzero(train), np.flatnonzero(test)))
-    if not splits:
-        raise InputError("--time has too few different values to test on later rows.")
-    return splits
 
 
 def _time_kind(held: pa.DataType) -> Kind:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,24 +16,17 @@ if TYPE_CHECKING:  # `lfe --help` lists the kinds, and should not wait for panda
 
 @dataclass(frozen=True)
 class Job:
-    """One fit: on the `train` rows, stopping by the `test` rows, and for these and the held out."""
+    """One fit on the `train` rows, which may stop by the `test` rows and predicts them."""
 
     design: Design
     target: Target
     train: np.ndarray
     test: np.ndarray
     seed: int
-    deadline: float
-
-    def rows(self) -> np.ndarray:
-        """Those to predict: the fold's test rows, then the held-out rows."""
-        return np.append(self.test, np.arange(self.design.n_search, len(self.design.matrix)))
-
-    def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
+    check_time: Callable[[], None]  # Raises if the fit must be given up.
 
 
-Fit = tuple[np.ndarray, np.ndarray]  # Predictions for the job's rows, and the columns' importances.
+Fit = tuple[np.ndarray, np.ndarray]  # Predictions for the test rows, and the columns' importances.
 
 
 @dataclass(frozen=True)
@@ -58,9 +51,6 @@ class ModelKind(ABC):
     # How much of the guide's scores the residual takes out. What is left in rewards a feature that
     # says more simply what the model already knows.
     trust: float
-    # Standard errors by which formulas must lower the out-of-fold loss. They were chosen on those
-    # very rows, which flatters them.
-    formula_margin = 1.0
 
     def encoded(self, design: Design) -> np.ndarray:
         """The columns as plain, finite numbers, for any estimator of this kind."""

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from lfe_plugins.models.base import Fit, Job, ModelKind
 
+if TYPE_CHECKING:
+    from lfe_plugins.target import Target
+
 MAX_ROUNDS = 300
 RATE = 0.15  # High, for speed. With several trees a round it is half as high again.
 PATIENCE = 6
+MAX_STEP = 2  # At so high a rate, a leaf of a few confident rows would otherwise explode.
+BINNED_ROWS = 2_000
+FEW_LEVELS = 30
 
 
 class Booster(ModelKind):
@@ -24,12 +32,16 @@ class Booster(ModelKind):
         target, matrix, objective = job.target, job.design.matrix, job.target.booster_objective()
         params = {
             **objective, "learning_rate": RATE * (1.5 if "num_class" in objective else 1),
-            "max_bin": 127, "feature_fraction": 0.7, "lambda_l2": 0.1,
+            "max_bin": 127, "feature_fraction": 0.7, "lambda_l2": 0.1, "max_delta_step": MAX_STEP,
             "num_leaves": int(np.clip(len(target) // 200, 6, 31)),
             "min_data_in_leaf": int(np.clip(len(target) // 30, 3, 20)), "feature_pre_filter": False,
-            "bin_construct_sample_cnt": 2_000, "force_col_wise": True, "enable_bundle": False,
+            "metric": "None", "force_col_wise": True, "enable_bundle": False,
             "num_threads": 1, "deterministic": True, "seed": job.seed, "verbose": -1,
         }  # fmt: skip
+
+        # Each level needs a bin, so a category of many is binned on all the rows.
+        is_levelled = (matrix[:, job.design.categorical] > FEW_LEVELS).any()
+        params["bin_construct_sample_cnt"] = len(matrix) if is_levelled else BINNED_ROWS
 
         def data(rows: np.ndarray, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
             return lightgbm.Dataset(
@@ -37,16 +49,26 @@ class Booster(ModelKind):
                 categorical_feature=np.flatnonzero(job.design.categorical).tolist(),
             )  # fmt: skip
 
-        train = data(job.train)
+        train, best = data(job.train), _Best(target.take(job.test))
         booster = lightgbm.Booster(params, train).add_valid(data(job.test, train), "test")
-        best, least = 0, np.inf
-        for done in range(1, MAX_ROUNDS + 1):
+        while best.rounds < MAX_ROUNDS and best.rounds - best.round < PATIENCE:
+            job.check_time()
             booster.update()
-            loss = booster.eval_valid()[0][2]
-            if loss < least:
-                best, least = done, loss
-            if done - best >= PATIENCE or job.is_late():
-                break
-        found = np.asarray(booster.predict(matrix[job.rows()], num_iteration=best, num_threads=1))
+            booster.eval_valid(best.see)
+        return best.predictions, booster.feature_importance("gain", best.round)
+
+
+class _Best:
+    """Keeps the best round's predictions, which saves predicting the test rows again."""
+
+    def __init__(self, target: Target) -> None:
+        self.target, self.rounds, self.round, self.loss = target, 0, 0, np.inf
+        self.predictions = target.blind()
+
+    def see(self, found: np.ndarray, _: object) -> tuple[str, float, bool]:
         predictions = np.column_stack([1 - found, found]) if found.ndim == 1 else found
-        return predictions, booster.feature_importance("gain", best)
+        loss = float(self.target.weights @ self.target.row_losses(predictions))
+        self.rounds += 1
+        if loss < self.loss:
+            self.round, self.loss, self.predictions = self.rounds, loss, predictions.copy()
+        return "loss", loss, False

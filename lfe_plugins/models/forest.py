@@ -12,20 +12,18 @@ class Forest(ModelKind):
     title = "a random forest"
     resembles = "forest|tree|ensemble"
     trust = 0.15
-    formula_margin = 0.3
 
     def fit(self, job: Job) -> Fit:
         matrix = self.encoded(job.design)
         # Users' forests get categories in an order that does not tell how common they are.
-        matrix[:, job.design.categorical] = matrix[:, job.design.categorical] * 389 % 1_009
+        matrix[:, job.design.categorical] = matrix[:, job.design.categorical] * 389 % 10_007
         train = job.target.take(job.train)
         forest = train.new_forest(warm_start=True, random_state=job.seed)
         for trees in range(TREES // 2, TREES + 1, TREES // 2):
             forest.set_params(n_estimators=trees).fit(
                 matrix[job.train], train.labels, train.weights
             )
-            if job.is_late():
-                break
-        votes = train.predict(forest, matrix[job.rows()])
+            job.check_time()
+        votes = train.predict(forest, matrix[job.test])
         # So few trees are too often unanimous: two votes for the overall mean temper them.
         return (trees * votes + 2 * job.target.means()) / (trees + 2), forest.feature_importances_

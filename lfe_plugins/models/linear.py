@@ -21,10 +21,11 @@ class Linear(ModelKind):
     trust = 1.0
 
     def encoded(self, design: Design) -> np.ndarray:
-        return design.linear()[0]
+        return design.linear[0]
 
     def fit(self, job: Job) -> Fit:
-        (matrix, owners), train = job.design.linear(), job.target.take(job.train)
+        (matrix, owners), train = job.design.linear, job.target.take(job.train)
+        job.check_time()
         model = train.new_linear_model().fit(matrix[job.train], train.labels, train.weights)
         effects = np.abs(np.atleast_2d(model.coef_)).sum(axis=0) * matrix[job.train].std(axis=0)
-        return train.predict(model, matrix[job.rows()]), np.bincount(owners, effects)
+        return train.predict(model, matrix[job.test]), np.bincount(owners, effects)

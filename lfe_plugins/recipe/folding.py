@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,22 +30,56 @@ class _Option:
     merit: float
 
 
-class FoldChooser:
-    """A good column has many values, keeps its bins when rounded or filled, says little about the
-    label, and varies among the rows that share a key."""
+class FoldRatings:
+    """A good column has many values, keeps its bins when rounded or filled, and says little about
+    the label. `target` is that of the `rows`."""
 
-    def __init__(
-        self, table: Table, rows: np.ndarray | slice, target: Target, limits: Limits
-    ) -> None:
-        self._table, self._rows, self._target, self._limits = table, rows, target, limits
+    def __init__(self, table: Table, target: Target, rows: Any = slice(None)) -> None:
+        self.table, self._target, self._rows = table, target, rows
+        count = len(target)
+        self._some = np.random.default_rng(0).choice(count, min(count, RATED_ROWS), replace=False)
         self._rated: dict[int, _Option] = {}
+        self._folds: dict[int, Fold] = {}
+
+    def bins(self, column: int) -> np.ndarray:
+        self.rate(column)
+        return self._folds[column].apply(self.table.values[column]).astype(np.uint8)
+
+    def feature(self, columns: tuple[int, ...]) -> Feature:
+        levelled = tuple(self.table.columns[i].kind == "category" for i in columns)
+        return Feature(Fold, columns, (("levelled", levelled),))
+
+    def rate(self, column: int) -> _Option:
+        if column not in self._rated:
+            some = self._some
+            values = self.table.values[column][self._rows][some]
+            settings = dict(self.feature((column,)).settings)
+            fold = self._folds[column] = Fold.fit([values], self._target, **settings)
+            bins = fold.apply(values).astype(np.int64)
+            saved = (values.round(0), values.round(1), values.round(2), values.astype("f4"))
+            stability = np.mean([np.abs(fold.apply(v.astype(float)) - bins) <= 1 for v in saved])
+            evenness = _mixing(np.zeros_like(bins), bins)
+            # A category's levels would have to be stored.
+            thrift = 0.9 if self.table.columns[column].kind == "category" else 1
+            neutrality = 1 - _association(bins, self._target.labels[some])
+            stability *= np.mean(~np.isnan(values))  # A gap that is filled later changes fold.
+            merit = stability**2 * evenness * thrift * neutrality
+            self._rated[column] = _Option((column,), fold.count, float(merit))
+        return self._rated[column]
+
+
+class FoldChooser:
+    """Of the best-rated columns, the first that varies among the rows that share a key."""
+
+    def __init__(self, ratings: FoldRatings, rows: np.ndarray | slice, limits: Limits) -> None:
+        self._ratings, self._rows, self._limits = ratings, rows, limits
         self._bins: dict[int, np.ndarray] = {}
 
     def choose(self, read: Sequence[int], keys: Sequence[np.ndarray]) -> Feature | None:
         """For a lookup by `keys`, which are made of the columns `read`. None if nothing will do."""
-        usable = self._table.positions("number", "code", "category")
+        usable = self._ratings.table.positions("number", "code", "category")
         usable = [i for i in usable if i not in read and self._limits.may_read([*read, i])]
-        options = sorted(map(self._rate, usable[:RATED_COLUMNS]), key=lambda o: -o.merit)
+        options = sorted(map(self._ratings.rate, usable[:RATED_COLUMNS]), key=lambda o: -o.merit)
         options = [option for option in options[:TRIED] if option.folds > 1]
         cells = Cells.of(keys, max(self._limits.least_rows, 2))
         rows = np.flatnonzero(cells.of_rows < len(cells.listed))
@@ -67,40 +102,15 @@ class FoldChooser:
             and self._limits.may_read([*read, *best.columns, *other.columns])
         ])  # fmt: skip
         best = max(mixings, key=mixings.__getitem__)
-        return self._feature(best.columns) if mixings[best] > USELESS else None
-
-    def _feature(self, columns: tuple[int, ...]) -> Feature:
-        levelled = tuple(self._table.columns[i].kind == "category" for i in columns)
-        return Feature(Fold, columns, (("levelled", levelled),))
-
-    def _fit(self, column: int, values: np.ndarray) -> Fold:
-        return Fold.fit([values], self._target, **dict(self._feature((column,)).settings))
+        return self._ratings.feature(best.columns) if mixings[best] > USELESS else None
 
     def _folds(self, option: _Option) -> np.ndarray:
-        folds = np.zeros(len(self._target), np.int64)
+        folds: Any = 0
         for i in option.columns:
             if i not in self._bins:
-                values = self._table.values[i][self._rows]
-                self._bins[i] = self._fit(i, values).apply(values).astype(np.uint8)
-            folds = folds * MAX_FOLDS + self._bins[i]
-        return folds
-
-    def _rate(self, column: int) -> _Option:
-        if column not in self._rated:
-            some = slice(None, None, 1 + len(self._target) // RATED_ROWS)
-            values = self._table.values[column][self._rows][some]
-            fold = self._fit(column, values)
-            bins = fold.apply(values).astype(np.int64)
-            saved = (values.round(0), values.round(1), values.round(2), values.astype("f4"))
-            stability = np.mean([np.abs(fold.apply(v.astype(float)) - bins) <= 1 for v in saved])
-            evenness = _mixing(np.zeros_like(bins), bins)
-            # A category's levels would have to be stored.
-            thrift = 0.9 if self._table.columns[column].kind == "category" else 1
-            neutrality = 1 - _association(bins, self._target.labels[some])
-            stability *= np.mean(~np.isnan(values))  # A gap that is filled later changes fold.
-            merit = stability**2 * evenness * thrift * neutrality
-            self._rated[column] = _Option((column,), fold.count, float(merit))
-        return self._rated[column]
+                self._bins[i] = self._ratings.bins(i)[self._rows]
+            folds = folds * MAX_FOLDS + self._bins[i].astype(np.int64)
+        return np.asarray(folds)
 
 
 def _mixing(cell: np.ndarray, folds: np.ndarray) -> float:

@@ -16,10 +16,11 @@ import numpy as np
 
 from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins.errors import WeightsError
+from lfe_plugins.recommender.forecast import OUTPUTS as FORECAST_OUTPUTS
 from lfe_plugins.recommender.mlp import MLP
 
 SHIPPED = Path(__file__).parent / "shipped"
-FORMAT = 1
+FORMAT = 2  # Format 1 has no forecaster.
 _RETRAIN = "Make new ones with `lfe train`, or leave `weights` unset to use the shipped ones."
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error)
 
@@ -28,8 +29,9 @@ _DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFil
 class Weights:
     """A trained recommender.
 
-    The verified strategy has one network with an output per transformation. The paper's has a
-    network per transformation, whose outputs are "not useful" and "useful".
+    The verified strategy has one network with an output per transformation, and may have a
+    second that forecasts the real model's gain. The paper's has a network per transformation,
+    whose outputs are "not useful" and "useful".
     """
 
     strategy: str
@@ -43,14 +45,20 @@ class Weights:
     def __post_init__(self) -> None:
         count = len(self.transformations)
         expected = [2] * count if self.strategy == "paper" else [count]
+        if self.forecaster:
+            expected.append(FORECAST_OUTPUTS)
         if [network.n_outputs for network in self.networks] != expected:
             raise ValueError("the networks do not match the transformations")
+
+    @property
+    def forecaster(self) -> MLP | None:
+        return self.networks[1] if self.strategy == "verified" and len(self.networks) > 1 else None
 
     def save(self, path: str | os.PathLike, levels: int | None = None) -> None:
         """Write the file. With `levels` (up to 127), hidden weights are rounded to that many
         steps each side of zero, which makes it several times smaller."""
         header = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "networks"}
-        header.update(format=FORMAT, networks=len(self.networks))
+        header.update(format=FORMAT if self.forecaster else 1, networks=len(self.networks))
         arrays: dict[str, Any] = {"header": np.array(json.dumps(header))}
         for i, network in enumerate(self.networks):
             arrays.update({f"{i}.{name}": a for name, a in _pack(network, levels).items()})
@@ -118,7 +126,7 @@ def _read(path: Path, modified: int, size: int) -> Weights:
     try:
         with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             header = dict(json.loads(str(arrays["header"])))
-            if header.pop("format") != FORMAT:
+            if header.pop("format") not in range(1, FORMAT + 1):
                 raise ValueError("they are in another release's format")
             header["networks"] = tuple(_unpack(arrays, i) for i in range(header["networks"]))
             header["transformations"] = tuple(header["transformations"])

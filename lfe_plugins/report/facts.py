@@ -19,7 +19,7 @@ PLOTTED_FEATURES = 100
 PLOTTED_SOURCES = 3
 RANKED_COLUMNS = 24
 STRONGEST_COLUMNS = 4
-SUSPICIOUS = 0.9
+SUSPICIOUS = 0.82
 LEAST_EVIDENCE = 15  # Changes of label that chance would give. With fewer, anything looks perfect.
 
 Origin = tuple[tuple[str, ...], tuple[int, ...]]

@@ -18,7 +18,7 @@ from lfe_plugins.report.charts import Comparison, Gauge
 from lfe_plugins.report.facts import Facts, FeatureFacts
 from lfe_plugins.report.formulas import terms
 from lfe_plugins.transformations import TRANSFORMATIONS
-from lfe_plugins.verdict import Findings, Verdict
+from lfe_plugins.verdict import Findings, Pick, Verdict
 
 if TYPE_CHECKING:
     import jinja2
@@ -60,7 +60,7 @@ class Report:
             model=KINDS[self.facts.model].title if self.facts.model in KINDS else self.facts.model,
             verdict=self.verdict,
             gauge=Gauge.of(self.verdict),
-            kept=sorted(self._kept(), key=lambda kept: -kept[1] if kept[1] > 0 else 0),
+            kept=sorted(self._kept(), key=lambda kept: -max(0, kept[1].contribution)),
             dropped=dropped,
             screened=sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1]),
             meanings=_meanings(used | {pick.transformation for pick in dropped}),
@@ -86,24 +86,26 @@ class Report:
         }
         return parts[one_of("part", part, tuple(parts))]()
 
-    def _kept(self) -> list[tuple[FeatureFacts, float]]:
-        """Each feature and its contribution, which the paper's method does not measure."""
-        shares = [pick.contribution for pick in self.findings.picks if not pick.dropped]
-        return list(zip(self.facts.features, shares or [math.nan] * len(self.facts.features)))
+    def _kept(self) -> list[tuple[FeatureFacts, Pick]]:
+        """Each feature and its evidence, which the paper's method does not measure."""
+        picks = [pick for pick in self.findings.picks if not pick.dropped]
+        unmeasured = [Pick("", "", (), math.nan)] * len(self.facts.features)
+        return list(zip(self.facts.features, picks or unmeasured))
 
     def _features_frame(self) -> pd.DataFrame:
         kept = [
-            (f.name, f.formula, f.transformations[0], f.columns, True, contribution,
-             f.profile.separation if f.profile else math.nan, "")
-            for f, contribution in self._kept()
+            (f.name, f.formula, f.transformations[0], f.columns, True, p.contribution,
+             f.profile.separation if f.profile else math.nan, "", p.held_out, p.recurrence)
+            for f, p in self._kept()
         ]  # fmt: skip
         dropped = [
-            ("", p.formula, p.transformation, p.columns, False, p.contribution, math.nan, p.dropped)
+            ("", p.formula, p.transformation, p.columns, False, p.contribution, math.nan,
+             p.dropped, p.held_out, p.recurrence)
             for p in self.findings.picks
             if p.dropped
-        ]
+        ]  # fmt: skip
         names = "name formula transformation columns kept contribution separation dropped"
-        return _frame(kept + dropped, names).astype({"kept": bool})
+        return _frame(kept + dropped, f"{names} held_out recurrence").astype({"kept": bool})
 
     def _plots_frame(self) -> pd.DataFrame:
         facts = self.facts

@@ -17,6 +17,7 @@ from lfe_plugins.search.screen.greedy import choose, explain, least_gain
 from lfe_plugins.search.screen.space import Candidate
 from lfe_plugins.search.shortlist import column_bins
 from lfe_plugins.search.splits import make_splits
+from lfe_plugins.search.splits.given import weighed_rows
 from lfe_plugins.table import Column, Table, to_table
 from lfe_plugins.target import to_target
 
@@ -42,18 +43,19 @@ def choose_columns(
     request = Request(kind_of(model), seed=seed_of(random_state))
     offered = to_table(candidates)
     target = to_target(y, len(offered)).simplified()
-    splits = make_splits(target, cv, groups, settings.MAX_ROWS, request.seed, hold_out=False)
-    if not splits.folds:
-        return []
+    rows, target, cv, groups = weighed_rows(target, cv, groups)
     table = to_table(base) if base.shape[1] else None
     if table is None or not table.readable():
         table = Table((Column("constant", "number"),), (np.zeros(len(offered)),))
-    problem = Problem.of(table, splits, request, Runtime())
-    residual = problem.residual()
-    offered = offered.take(splits.search.positions[problem.space.order])
+    table = table.take(rows)
+    splits = make_splits(table, target, cv, groups, settings.MAX_ROWS, request.seed)
+    if not splits.guide_folds:
+        return []
+    space, residual = Problem.of(table, splits, request, Runtime()).space()
+    offered = offered.take(rows[splits.positions[space.order]])
     pool = [Candidate(i, column_bins(offered, i, residual)) for i in offered.readable()]
     least = least_gain(residual)
-    known = singles.bare_columns(column_operands(problem.space), residual)
+    known = singles.bare_columns(column_operands(space), residual)
     explain(residual, known, least / 2)
     limit = AUTO_COLUMNS if max_features is None else max_features
     # Nothing verifies these picks, so chance must not explain them: neither the best of so many

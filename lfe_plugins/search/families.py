@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
-
-import numpy as np
 
 from lfe_plugins import transformations as t
 from lfe_plugins.models import ModelKind
@@ -15,7 +14,7 @@ from lfe_plugins.search import settings
 from lfe_plugins.search.candidates import singles
 from lfe_plugins.search.candidates.declared import declared_candidates
 from lfe_plugins.search.candidates.directions import direction_candidates
-from lfe_plugins.search.candidates.neighbours import neighbour_candidates
+from lfe_plugins.search.candidates.neighbours import learn_metric, neighbour_candidates
 from lfe_plugins.search.candidates.operands import (
     Operand,
     column_operands,
@@ -23,63 +22,80 @@ from lfe_plugins.search.candidates.operands import (
     feature_operand,
 )
 from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
+from lfe_plugins.search.problem import Request
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
-from lfe_plugins.search.shaping import RATES
 from lfe_plugins.transformations.feature import Feature
 
-Families = list[list[Choice]]
+FAMILIES = FORMULAS, NEIGHBOURS, LOOKUPS = "formulas", "neighbours", "lookups"
+
+Families = dict[str, list[Choice]]
+
+
+@dataclass
+class Shared:
+    """What every rotation's screen has in common."""
+
+    recommender: Recommender
+    budget: int = settings.PAIR_BUDGET
+    # The first rotation's neighbour features. Their few weights cannot fit the others' test rows.
+    metrics: list[list[Feature]] | None = None
 
 
 class Screen:
     def __init__(
-        self,
-        space: SearchSpace,
-        residual: Residual,
-        recommender: Recommender,
-        budget: int = settings.PAIR_BUDGET,
-        suggestions: Sequence[Feature] = (),
+        self, space: SearchSpace, residual: Residual, request: Request, shared: Shared
     ) -> None:
-        self.space, self.residual = space, residual
-        self.recommender, self.budget = recommender, budget
+        self.space, self.residual, self.request, self.shared = space, residual, request, shared
         self.tally: Counter[str] = Counter()  # Candidates measured, by transformation.
         self.least = least_gain(residual)
         self.operands = column_operands(space)
         self.bare = singles.bare_columns(self.operands, residual)
         self.dates = date_features(space)
         self.operands += [feature_operand(space, feature) for feature in self.dates]
-        suggested = singles.built(space, residual, list(suggestions))
+        suggested = singles.built(space, residual, list(request.suggestions))
         self.suggested = self._counted(replace(each, is_users=True) for each in suggested)
         self.known: list[Candidate] = []  # What the model is taken to have already.
 
-    def for_trees(self, limit: int) -> Families:
+    def families(self, wanted: Collection[str]) -> Families:
+        """Those that are wanted and worth a refit, in the order in which to try them."""
+        found = (self._for_linear if self.request.model.is_additive else self._for_trees)(wanted)
+        return {name: picks for name, picks in found.items() if picks and name in wanted}
+
+    def _for_trees(self, wanted: Collection[str]) -> Families:
         """Families are picked apart: trees can use two features that say much the same."""
-        worth = settings.WORTH_A_REFIT * self.residual.loss()
+        worth = settings.WORTH_A_REFIT * self.residual.loss() * (len(wanted) == len(FAMILIES))
         self.known = self.bare
         explain(self.residual, self.known, self.least / 2)
-        formulas, keyed = self._formulas_and_lookups()
-        formulas += self._directions() + self._scores()
-        first = self._pick(formulas, _share(limit, settings.FORMULA_SHARE))
+        formulas, keyed = (
+            self._formulas_and_lookups() if {FORMULAS, LOOKUPS} & {*wanted} else ([], [])
+        )
+        if FORMULAS in wanted:
+            formulas += self._directions() + self._scores()
+        first = self._pick(formulas, family_limit(self.request, FORMULAS))
         # A later family must still gain once the formulas have had their turn.
         rest = self.residual.copy()
         explain(rest, [choice.candidate for choice in first], 0)
-        families = [first] if sum(choice.gain for choice in first) > worth else []
-        for candidates in (self._neighbours(self.residual.truth), keyed):
-            family = self._pick(candidates, _share(limit, settings.LOOKUP_SHARE))
+        families = {FORMULAS: first} if sum(choice.gain for choice in first) > worth else {}
+        near = self._neighbours() if NEIGHBOURS in wanted else []
+        for name, candidates in ((NEIGHBOURS, near), (LOOKUPS, keyed)):
+            family = self._pick(candidates, family_limit(self.request, name))
             if explain(rest.copy(), [choice.candidate for choice in family], 0) > worth:
-                families.append(family)
-        if limit < sum(map(len, families)) / 2:  # Few places: the strongest picks get them.
-            families.sort(key=lambda family: -family[0].gain)
+                families[name] = family
+        if self.request.limit < sum(map(len, families.values())) / 2:
+            # Few places: the strongest picks get them.
+            return dict(sorted(families.items(), key=lambda item: -item[1][0].gain))
         return families
 
-    def for_linear(self, limit: int) -> Families:
+    def _for_linear(self, wanted: Collection[str]) -> Families:
         """A linear model adds its features up, so each pick goes on from the last."""
         picks: list[Choice] = []
+        limit = self.request.limit
 
         def add(candidates: list[Candidate], count: int) -> None:
             taken = {choice.feature for choice in picks}
-            fresh = [candidate for candidate in candidates if candidate.feature not in taken]
+            fresh = [c for c in candidates if c.feature not in taken and _family(c) in wanted]
             picks.extend(
                 choose(self.residual, fresh, self.known, count, self.least, settings.LEFTOVER / 4)
             )
@@ -87,16 +103,15 @@ class Screen:
 
         if self.space.allows(t.Curve):
             add([c for c in self.bare if not self.space.is_categorical(c.feature)], limit // 2)
-        pool = [*self._neighbours(self.residual.truth), *self._directions()]
+        pool = [*(self._neighbours() if NEIGHBOURS in wanted else []), *self._directions()]
         for candidates in self._formulas_and_lookups():
             pool += candidates
         add(pool, _share(limit - len(picks), settings.FORMULA_SHARE))
         if picks and len(picks) < limit:
-            pool += self._pairs([], self.budget) + self._directions() + self._neighbours()
+            pool += self._pairs([], self.shared.budget) + self._directions()
             add(_distinct(pool), limit - len(picks))
         # Rates come last, so that the rest survives if they turn out only to memorise.
-        rates = [c for c in picks if c.candidate.transformation in RATES]
-        return [family for family in ([c for c in picks if c not in rates], rates) if family]
+        return {name: [c for c in picks if _family(c.candidate) == name] for name in FAMILIES}
 
     def _pick(self, candidates: list[Candidate], limit: int) -> list[Choice]:
         return choose(self.residual.copy(), candidates, self.known, limit, self.least)
@@ -107,7 +122,7 @@ class Screen:
         found += self._counted(singles.key_candidates(self.space, self.residual, self.operands))
         found += self._counted(singles.repeat_candidates(self.space, self.residual))
         found += declared_candidates(self.space, self.residual, self.tally)
-        found = _distinct(found + self._pairs([], self.budget) + self.suggested)
+        found = _distinct(found + self._pairs([], self.shared.budget) + self.suggested)
         formulas, keyed = _by_kind(found)
         numbers = [f for f in self._features(formulas) if not _is_nested(f)]
         crosses = [f for f in self._features(keyed) if f.transformation.symmetric]
@@ -115,7 +130,7 @@ class Screen:
         crosses = [f for f in crosses if len(f.inputs) == 2][: settings.WINNERS]
         winners += [feature_operand(self.space, f, as_keys=True) for f in crosses]
         if winners:
-            found += self._pairs(winners, self.budget // 2)
+            found += self._pairs(winners, self.shared.budget // 2)
         return _by_kind(_distinct(found))
 
     def _features(self, candidates: list[Candidate]) -> list[Feature]:
@@ -127,7 +142,7 @@ class Screen:
         if len(operands) < 2 or self.space.runtime.screen_is_over():
             return []
         pairs = Pairs(self.space, self.residual, operands, len(winners) or None)
-        return propose(pairs, self.recommender, budget, self.tally)
+        return propose(pairs, self.shared.recommender, budget, self.tally)
 
     def _directions(self) -> list[Candidate]:
         def grow(inputs: list) -> list[Candidate]:
@@ -142,17 +157,18 @@ class Screen:
             return []
         return self._counted(singles.score_candidates(self.space, self.residual))
 
-    def _neighbours(self, *aims: np.ndarray) -> list[Candidate]:
-        """In a metric learnt for each aim, and in one learnt for the residual."""
-        if not self.space.allows(t.NeighbourRate):
+    def _neighbours(self) -> list[Candidate]:
+        """In a metric learnt for the label, and in one learnt for the residual."""
+        space, residual, shared = self.space, self.residual, self.shared
+        if not space.allows(t.NeighbourRate) or space.runtime.screen_is_over():
             return []
-        found = self.space.runtime.map(
-            lambda job: neighbour_candidates(self.space, self.residual, *job),
-            product(
-                self.space.column_lists("number", "code", "category"),
-                [*aims, self.residual.gradients],
-            ),
-        )
+        if shared.metrics is None:
+            lists = space.column_lists("number", "code", "category")
+            jobs = product(lists, [residual.truth, residual.gradients])
+            shared.metrics = space.runtime.map(
+                lambda job: learn_metric(space, residual, *job), jobs
+            )
+        found = space.runtime.map(partial(neighbour_candidates, space, residual), shared.metrics)
         return self._counted(candidate for some in found for candidate in some)
 
     def _counted(self, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -167,6 +183,17 @@ def searched(model: ModelKind) -> list[type[t.Transformation]]:
     if not model.is_additive:
         helpers += (t.Curve,)
     return [each for each in t.TRANSFORMATIONS.values() if each not in helpers]
+
+
+def family_limit(request: Request, name: str) -> int:
+    share = settings.FORMULA_SHARE if name == FORMULAS else settings.LOOKUP_SHARE
+    return request.limit if request.model.is_additive else _share(request.limit, share)
+
+
+def _family(candidate: Candidate) -> str:
+    """For a linear model, which takes counts and means as it does any other number."""
+    rates = {t.NeighbourRate: NEIGHBOURS, t.TargetRate: LOOKUPS}
+    return rates.get(candidate.transformation, FORMULAS)
 
 
 def _share(limit: int, share: float) -> int:

@@ -40,10 +40,58 @@ USERS_FAVOUR = 1.1
 # The shares of `max_features` that formulas, and each other family, may take.
 FORMULA_SHARE, LOOKUP_SHARE = 0.5, 0.27
 
+# Splitting
+
+# Each row is held out once. With more rotations, picks recur more, but each costs a search.
+ROTATIONS = 3
+# Of the user's own splits, which often test a fifth each.
+GIVEN_ROTATIONS = 4
+# Where each test period starts, as shares of the rows in time order.
+PERIODS = (0.55, 0.7, 0.85)
+# Runs of neighbouring rows that are dealt into folds, to check an ordered file. With 200, time
+# series that the features hurt passed.
+RUNS = 40
+# Runs that each count as one piece of evidence where the user's splits may follow the rows' order.
+EVIDENCE_RUNS = 120
+# The correlation between neighbouring rows in some column, from which a file is in order.
+ORDERED_LIKENESS = 0.2
+# A key acts as a customer if it has so many levels, and its rows' labels are so alike. Keys such
+# as shops and postcodes, whose values come back in new rows, stay well below this.
+LEAST_CUSTOMERS, CUSTOMER_LIKENESS = 30, 0.8
+# Equal rows are copies if independent columns would give fewer than this many such rows.
+CHANCE_COPIES = 0.02
+# The share of copies that the verdict mentions.
+WORTH_A_MENTION = 0.05
+# A near-copy lies where this many rows are expected, and at most this share of the way to the
+# 48th nearest row.
+CHANCE_TWINS, TWIN_RATIO = 0.2, 0.5
+# They count if this share of the rows has one, and they differ in label this much less often than
+# the next rows do.
+LEAST_TWINS, TWIN_DISSENT = 0.2, 0.15
+
 # Selecting
 
 # A family's least gain on the screen, as a share of the loss. Below it a refit is wasted time.
 WORTH_A_REFIT = 0.008
-# Standard errors by which lookups must lower the out-of-fold loss. It is negative because they
-# improve with the rows that a fold lacks.
-LOOKUP_MARGIN = -0.3
+# Standard errors by which a family must lower the first rotation's loss for the others to be run.
+PROMISE = -0.5
+# A pick that only one rotation made must remove this share of the loss from its test rows. One
+# that recurs need only do no harm there. At 0.02 features were steadier, but gained 2 points less.
+LEAST_HELD_OUT = 0.005
+
+# Deciding
+
+# Spreads by which the forecast gain must be above 0. At 0, twice as many tables were hurt; at 1,
+# the mean cut fell by 2 points.
+KEEP = 0.5
+# Standard errors by which the model must beat guessing. This is what rejects shuffled labels.
+SIGNAL = 2.0
+# The share of the gain that must survive on runs of an ordered file. Of time series that the
+# features would hurt, most fall below it, and most files that are merely sorted do not.
+SURVIVING = 0.15
+# Standard errors above that from which the other runs need not be tried.
+CLEAR = 1.5
+# A model that removes this share of guessing's loss leaves nothing to measure.
+SOLVED = 0.995
+# Rows times features that state is learnt from, which sizes that step for a time budget.
+ROWS_PER_SECOND = 3_000_000

@@ -26,10 +26,9 @@ def shape_for_model(
     target: Target,
 ) -> dict[Feature, Choice]:
     """The features that the picks become. `values` gives any term on the rows of `target`."""
-    space = problem.space
-    if not problem.request.model.is_additive or not space.allows(t.Curve):
+    if not problem.request.model.is_additive or not problem.request.limits.allows(t.Curve):
         return {_coarse(choice.feature, problem): choice for choice in choices}
-    labels = space.target.goals()
+    labels = problem.splits.target.goals()
     wanted = [
         (choice, int(labels[goal]))
         for rank in range(CURVES_PER_PICK)
@@ -37,7 +36,7 @@ def shape_for_model(
         for goal in np.argsort(-choice.gains, kind="stable")[rank : rank + 1]
         if choice.gains[goal] >= choice.gains.max() / 3
     ][: problem.request.max_features or AUTO_CURVES]
-    columns = {i: space.table.columns[i].is_categorical for i in space.importances}
+    columns = {i: problem.rows.columns[i].is_categorical for i in problem.importances}
     curves = fit_curves([(c.feature, label) for c, label in wanted], columns, values, target)
     return {curve: choice for curve, (choice, _) in zip(curves, wanted)}
 
@@ -45,6 +44,8 @@ def shape_for_model(
 def _coarse(feature: Term, problem: Problem) -> Feature:
     """Trees overfit a rate's last digits, which mostly tell which fold a row is in."""
     assert isinstance(feature, Feature)  # Bare columns are picked only to be curved.
-    is_for_trees = not problem.request.model.is_additive and problem.space.allows(t.LogOdds)
+    is_for_trees = not problem.request.model.is_additive and problem.request.limits.allows(
+        t.LogOdds
+    )
     is_rate = feature.transformation in RATES
     return Feature(t.LogOdds, (feature,)) if is_for_trees and is_rate else feature

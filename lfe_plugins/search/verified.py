@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins._utils.runtime import OutOfTime, Runtime
 from lfe_plugins.build import Builder
-from lfe_plugins.models import accepts_missing, title_of
-from lfe_plugins.models.base import Outcome
-from lfe_plugins.models.estimator import UsersModel
+from lfe_plugins.models import title_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.search import settings
 from lfe_plugins.search.candidates.pairs import Recommender, learned_recommender
-from lfe_plugins.search.families import Screen, searched
+from lfe_plugins.search.decide import Forecaster, decide, learned_forecaster, measured_forecaster
+from lfe_plugins.search.evidence import Evidence, Profile, check_on_runs, gather
+from lfe_plugins.search.families import Shared, searched
+from lfe_plugins.search.findings import findings_of
+from lfe_plugins.search.guide import rough_fits
+from lfe_plugins.search.pooling import Pooled, pool
 from lfe_plugins.search.problem import Problem, Request
 from lfe_plugins.search.screen.greedy import Choice
-from lfe_plugins.search.screen.space import Candidate
-from lfe_plugins.search.select import Selection, select
+from lfe_plugins.search.select import select
 from lfe_plugins.search.shaping import shape_for_model
-from lfe_plugins.search.splits import Splits, make_splits, weighed_rows
-from lfe_plugins.search.verify import verify
+from lfe_plugins.search.splits import Splits, make_splits
+from lfe_plugins.search.splits.given import weighed_rows
+from lfe_plugins.search.verify import Gain
 from lfe_plugins.table import Table
-from lfe_plugins.table.frames import own_rows
 from lfe_plugins.target import Target
-from lfe_plugins.transformations.feature import Feature, columns_of
-from lfe_plugins.verdict import Findings, Pick, Verdict
+from lfe_plugins.transformations import Feature
+from lfe_plugins.verdict import Findings, Verdict
+
+REJECTED = "The set did not hold up on held-out rows."
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Result:
     trial_recipe: Recipe
     verdict: Verdict
     findings: Findings
+    evidence: Evidence | None = None
 
 
 def search(
@@ -48,58 +52,91 @@ def search(
     runtime: Runtime,
     recommender: Recommender | None = None,
     budget: int = settings.PAIR_BUDGET,
+    forecaster: Forecaster | None = None,
 ) -> Result:
-    """Ablations replace the `recommender`, or the `budget` of candidates that it chooses."""
-    recommender = recommender or learned_recommender(request.model.name, request.weights)
-    limit = request.model.max_features if request.max_features is None else request.max_features
-    rows, target, cv, groups = weighed_rows(target, cv, groups)
+    """Training and ablations replace the `recommender`, the `budget` of candidates that it
+    chooses, or the `forecaster`."""
+    shared = Shared(recommender or learned_recommender(request.model.name, request.weights), budget)
+    if request.estimator is not None:
+        forecaster = measured_forecaster
+    forecaster = forecaster or learned_forecaster(request.model.name, request.weights)
+    rows, target, cv, groups = weighed_rows(target.simplified(), cv, groups)
     table = table if len(rows) == len(table) else table.take(rows)
-    target = target.simplified()
     if request.scoring:
         request.scoring.check(target)
-    splits = make_splits(target, cv, groups, _sample_size(table, runtime), request.seed)
+    splits = make_splits(table, target, cv, groups, _sample_size(table, runtime), request.seed)
     nothing = Builder(table, target).recipe([])
-    obstacle = _obstacle(table, splits, request, limit)
-    if obstacle:
-        return Result(
-            nothing, nothing, Verdict(False, f"Nothing was added: {obstacle}."), Findings()
+    if obstacle := _obstacle(table, splits, request):
+        verdict = Verdict(False, f"Nothing was added: {obstacle}.")
+        return Result(nothing, nothing, verdict, Findings())
+    try:
+        runtime.begin("guide")
+        problem = Problem.of(table, splits, request, runtime)
+        with rough_fits():
+            result = _search(problem, shared, forecaster, table, target, rows, nothing)
+    except OutOfTime:
+        verdict = Verdict(False, "Nothing was added: no feature was verified in the time allowed.")
+        return Result(nothing, nothing, verdict, Findings())
+    model = "" if request.estimator is None else title_of(request.estimator)
+    noticed, runs = splits.noticed, result.evidence and result.evidence.in_runs
+    if runs:
+        noticed += (
+            f"With whole runs of neighbouring rows held out, the gain was {runs.share:.1%}.",
         )
+    verdict = replace(result.verdict, model=model, held_out=splits.how, noticed=noticed)
+    return replace(result, verdict=verdict)
 
-    runtime.begin("guide")
-    problem = Problem.of(table, splits, request, runtime)
+
+def _search(
+    problem: Problem,
+    shared: Shared,
+    forecaster: Forecaster,
+    table: Table,
+    target: Target,
+    rows: np.ndarray,
+    nothing: Recipe,
+) -> Result:
+    request, runtime = problem.request, problem.guide.runtime
+    if _is_solved(problem):
+        reason = (
+            "Nothing was added: the model is all but perfect without features. Is there a leak?"
+        )
+        return Result(nothing, nothing, Verdict(False, reason), Findings())
     runtime.begin("screen")
-    screen = Screen(problem.space, problem.residual(), recommender, budget, request.suggestions)
-    families = screen.for_linear(limit) if request.model.is_additive else screen.for_trees(limit)
-    tally = screen.tally
-    runtime.begin("refit")
-    selection = select(problem, families, limit)
-    if not selection.kept:
-        cause = "in the time allowed" if runtime.screen_is_over() else "on the search rows"
+    selection = select(problem, shared)
+    rotations = selection.rotations
+    # If nothing is kept, the verdict still says how the best features fared.
+    names = selection.kept or selection.tried
+    if not names:
+        cause = "in the time allowed" if runtime.screen_is_over() else "on the rows searched"
         verdict = Verdict(False, f"Nothing helped: no feature improved the model {cause}.")
-        return Result(nothing, nothing, verdict, _findings(problem, selection, [], tally))
+        return Result(nothing, nothing, verdict, findings_of(problem, rotations))
 
     runtime.begin("verify")
-    start = runtime.elapsed()
-    trial, _ = _recipe(selection.kept, problem, problem.space.table, problem.space.target)
-    seconds = runtime.elapsed() - start + 1e-9
-    before, after = (Outcome.of(g.held_out) for g in (problem.baseline, selection.guidance))
-    if request.estimator is not None:
-        before, after = _users_outcomes(problem, trial, rows)
-    verdict = verify(before, after, splits.held_out.target, splits.clusters, request.scoring)
-    if request.estimator is not None:
-        verdict = replace(verdict, model=title_of(request.estimator))
-    runtime.begin("recipe")
+    if not selection.kept:
+        names = names[:1]
+    evidence, pooled = gather(problem, selection, names, rows), Pooled([], {}, {})
+    if evidence.scores or evidence.loss.share > 0:
+        pooled = pool(problem, rotations, names)
+        evidence = replace(evidence, profile=Profile.of(problem, pooled) if pooled.kept else None)
+    scoring = request.scoring.name if request.scoring else ""
+    verdict = decide(evidence, forecaster, scoring)
+    if verdict.helped and problem.splits.runs:
+        evidence = check_on_runs(problem, pooled.kept, evidence)
+        verdict = decide(evidence, forecaster, scoring)
+    first = rotations[0]
+    trial = first.recipe(first.picks(names))
     if not verdict.helped:
-        return Result(nothing, trial, verdict, _findings(problem, selection, [], tally))
-    affordable = len(problem.space.table) * runtime.left(0.95) / seconds
-    rows = np.flatnonzero(target.weights)
-    kept, target = target.take(rows).sample(
-        int(np.clip(affordable, len(problem.rows), len(rows))), request.seed
-    )
-    table = table if len(kept) == len(table) else table.take(rows[kept])
-    recipe, features = _recipe(selection.kept, problem, table, target)
-    formulas = [(output.formula, c) for output, c in zip(recipe.outputs, features.values())]
-    return Result(recipe, trial, verdict, _findings(problem, selection, formulas, tally))
+        reasons = dict.fromkeys(first.picks(names), REJECTED)
+        return Result(
+            nothing, trial, verdict, findings_of(problem, rotations, (), reasons), evidence
+        )
+
+    runtime.begin("recipe")
+    recipe, features = _recipe(pooled.kept, problem, table, target)
+    kept = [(output.formula, pick) for output, pick in zip(recipe.outputs, features.values())]
+    findings = findings_of(problem, rotations, kept, pooled.dropped, pooled.support)
+    return Result(recipe, trial, verdict, findings, evidence)
 
 
 def _sample_size(table: Table, runtime: Runtime) -> int:
@@ -107,8 +144,8 @@ def _sample_size(table: Table, runtime: Runtime) -> int:
     return int(np.clip(cells / np.clip(len(table.columns), 10, 200), 500, settings.MAX_ROWS))
 
 
-def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str:
-    if not limit:
+def _obstacle(table: Table, splits: Splits, request: Request) -> str:
+    if not request.limit:
         return "max_features is 0"
     if not request.suggestions and not any(map(request.limits.allows, searched(request.model))):
         return "the verified strategy tries none of the given transformations by itself"
@@ -121,62 +158,25 @@ def _obstacle(table: Table, splits: Splits, request: Request, limit: int) -> str
     return ""
 
 
+def _is_solved(problem: Problem) -> bool:
+    tested = np.flatnonzero(~np.isnan(problem.out_of_fold[:, 0]))
+    target = problem.splits.target.take(tested)
+    return (
+        Gain.of(target.blind(), problem.out_of_fold[tested], target, tested).share > settings.SOLVED
+    )
+
+
 def _recipe(
-    choices: list[Choice], problem: Problem, table: Table, target: Target
+    picks: list[Choice], problem: Problem, table: Table, target: Target
 ) -> tuple[Recipe, dict[Feature, Choice]]:
-    request = problem.request
-    builder = Builder(table, target, request.limits, request.seed)
-    builder.add(choice.feature for choice in choices)
-    rows, sample = target.sample(settings.MAX_ROWS, problem.request.seed)
-    features = shape_for_model(choices, problem, builder.on(rows).values, sample)
-    builder.add(features)
-    fill = not accepts_missing(
-        request.model.name if request.estimator is None else request.estimator
+    """State is learnt again from all the rows, or from as many as a time budget allows."""
+    request, searched_rows = problem.request, len(problem.rows)
+    affordable = settings.ROWS_PER_SECOND * problem.guide.runtime.left(0.95) / len(picks)
+    rows, target = target.sample(int(np.clip(affordable, searched_rows, len(target))), request.seed)
+    builder = Builder(
+        table if len(rows) == len(table) else table.take(rows), target, request.limits, request.seed
     )
-    return builder.recipe(list(features), fill), features
-
-
-def _users_outcomes(problem: Problem, trial: Recipe, rows: np.ndarray) -> list[Outcome]:
-    """What the user's estimator says of the held-out rows, without and with the features."""
-    request, parts = problem.request, (problem.splits.search, problem.splits.held_out)
-    own = own_rows(request.X, rows[np.concatenate([part.positions for part in parts])])
-    target = replace(
-        parts[0].target,
-        labels=np.concatenate([part.target.labels for part in parts]),
-        weights=np.concatenate([part.target.weights for part in parts]),
-    )
-    train, test = np.split(np.arange(len(target)), [len(parts[0].target)])
-    new = trial.compute(dict(enumerate(problem.rows.values)), len(target))
-    model = UsersModel(request.estimator, request.model, request.seed)
-    return [
-        model.outcome(own, problem.design, added, target, train, test)
-        for added in ({}, dict(zip(trial.names, new.T)))
-    ]
-
-
-def _findings(
-    problem: Problem, selection: Selection, kept: list[tuple[str, Choice]], tally: Counter[str]
-) -> Findings:
-    dropped = dict(selection.dropped)
-    if not kept:
-        dropped.update(dict.fromkeys(selection.kept, "The set did not hold up on held-out rows."))
-    builder, copies = problem.space.builder, Counter(choice for _, choice in kept)
-    total = sum(choice.gain for choice in (copies or dropped)) or 1.0
-
-    def pick(formula: str, choice: Choice) -> Pick:
-        return Pick(
-            formula,
-            choice.candidate.transformation.name,
-            tuple(problem.rows.columns[i].name for i in columns_of(choice.feature)),
-            choice.gain / total / max(copies[choice], 1),
-            dropped.get(choice, ""),
-        )
-
-    picks = [pick(formula, choice) for formula, choice in kept]
-    picks += map(pick, builder.formulas([choice.feature for choice in dropped]), dropped)
-    tried = {choice.feature for choice in (*copies, *dropped)}
-    for feature in (each for each in problem.request.suggestions if each not in tried):
-        unpicked = Choice(Candidate(feature, np.zeros(0)), np.zeros(1))
-        dropped[unpicked] = "You suggested it, but it added too little to the columns and picks."
-        picks.append(pick(builder.formulas([feature])[0], unpicked))
-    return Findings(tuple(picks), tuple((+tally).items()))
+    builder.add(pick.feature for pick in picks)
+    rows, sample = target.sample(settings.MAX_ROWS, request.seed)
+    features = shape_for_model(picks, problem, builder.on(rows).values, sample)
+    return builder.recipe(list(features), request.fills), features

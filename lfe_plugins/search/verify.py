@@ -1,70 +1,36 @@
-"""The one keep-or-drop decision, on rows that chose nothing."""
+"""Measuring what features do for a model, on rows that did not choose them."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
 
-from lfe_plugins.models.base import Outcome
-from lfe_plugins.search.scoring import Scoring
 from lfe_plugins.target import Target
-from lfe_plugins.verdict import Verdict
 
 INTERVAL = 1.645  # Standard errors each side of a 90% interval.
-KEEP = 0.5  # Standard errors that the gain must pass, and that the AUC may not fall by.
-SIGNAL = 2.0  # The model must also beat the class shares by this many, which noise rarely does.
-LEAST_CLUSTERS = 5
+LEAST_UNITS = 5
 
 
-def verify(
-    before: Outcome,
-    after: Outcome,
-    target: Target,
-    clusters: np.ndarray,
-    scoring: Scoring | None = None,
-) -> Verdict:
-    """Compare what a model said of the held-out rows without and with the features."""
-    clusters = np.unique(clusters, return_inverse=True)[1]
-    if clusters.max() + 1 < LEAST_CLUSTERS:  # Too few groups for an interval: use their rows.
-        clusters = np.arange(len(target))
-    old, new = target.row_losses(before.predictions), target.row_losses(after.predictions)
-    gain, error = share_removed(old, new, target.weights, clusters)
-    blind = target.row_losses(target.blind())
-    signal, signal_error = share_removed(blind, new, target.weights, clusters)
-    verdict = Verdict(
-        False,
-        "",
-        rows=len(target),
-        loss_before=float(np.average(old, weights=target.weights)),
-        loss_after=float(np.average(new, weights=target.weights)),
-        gain=gain,
-        low=gain - INTERVAL * error,
-        high=min(gain + INTERVAL * error, 1.0),
-    )
-    if scoring:
-        scores = scoring.compare(before, after, target, clusters)
-        gain, error = scores.after - scores.before, scores.error
-        verdict = replace(
-            verdict, scoring=scoring.name, score_before=scores.before, score_after=scores.after,
-            score_low=gain - INTERVAL * error, score_high=gain + INTERVAL * error,
-        )  # fmt: skip
-    objection = ""
-    if np.array_equal(old, new):
-        objection = "the model made no use of the new columns"
-    elif not gain > KEEP * error:
-        objection = "the best features found did not hold up"
-    elif not signal > SIGNAL * signal_error:
-        objection = "even with the best features, the model was not clearly better than guessing"
-    elif not scoring and not _ranking_change(before.predictions, after.predictions, target) > -KEEP:
-        objection = "the best features lowered log loss but made the AUC worse"
-    if objection:
-        return replace(verdict, reason=f"Nothing helped: {objection}, so none was added.")
-    if gain > INTERVAL * error:
-        return replace(verdict, helped=True, reason="The features helped.")
-    reason = "The features probably helped, though the interval includes no gain."
-    return replace(verdict, helped=True, reason=reason)
+@dataclass(frozen=True)
+class Gain:
+    share: float  # Of the loss, removed.
+    error: float
+    before: float  # The mean loss.
+
+    @classmethod
+    def of(cls, old: np.ndarray, new: np.ndarray, target: Target, units: np.ndarray) -> Gain:
+        """From two sets of predictions. Rows of one unit count as one piece of evidence."""
+        losses = target.row_losses(old), target.row_losses(new)
+        share, error = share_removed(*losses, target.weights, independent(units))
+        return cls(share, error, float(np.average(losses[0], weights=target.weights)))
+
+
+def independent(units: np.ndarray) -> np.ndarray:
+    """The units numbered from 0, or the rows if there are too few units for an interval."""
+    units = np.unique(units, return_inverse=True)[1]
+    return units if units.max() + 1 >= LEAST_UNITS else np.arange(len(units))
 
 
 def share_removed(
@@ -82,18 +48,20 @@ def share_removed(
     return float(1 - left), float(np.sqrt(variance) / total)
 
 
-def _ranking_change(before: np.ndarray, after: np.ndarray, target: Target) -> float:
-    """The rise in one-against-rest AUC, in DeLong's standard errors."""
-    rise, influence = 0.0, np.zeros(len(target))
-    for label in np.unique(target.labels):
-        truth = target.truth(label)
-        if truth.all():
-            return 0.0
-        change = _placements(after[:, label], truth) - _placements(before[:, label], truth)
-        rise += change[truth].mean()
+def ranking_gain(before: np.ndarray, after: np.ndarray, target: Target) -> Gain:
+    """The share of 1 - AUC that is removed, with DeLong's error. A class counts by its rows, up to
+    a hundred, so that the noise of a tiny one does not drown the others."""
+    rise, left, influence = 0.0, 1e-9, np.zeros(len(target))
+    for goal in target.goals():
+        truth = target.truth(goal)
+        if truth.all() or not truth.any():
+            continue
+        old, new = _placements(before[:, goal], truth), _placements(after[:, goal], truth)
+        weight, change = min(truth.sum() / 100, 1) ** 2, new - old
+        rise, left = rise + weight * change[truth].mean(), left + weight * (1 - old[truth].mean())
         for side in (truth, ~truth):
-            influence[side] += (change[side] - change[side].mean()) / side.sum()
-    return float(rise / (np.linalg.norm(influence) + 1e-12))
+            influence[side] += weight * (change[side] - change[side].mean()) / side.sum()
+    return Gain(float(rise / left), float(np.linalg.norm(influence) / left + 1e-9), float(left))
 
 
 def _placements(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:

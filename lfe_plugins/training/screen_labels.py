@@ -14,6 +14,7 @@ from lfe_plugins.search.candidates.pairs import FORMS, SKETCH, Pairs
 from lfe_plugins.search.problem import Problem, Request
 from lfe_plugins.search.screen.greedy import explain, least_gain
 from lfe_plugins.search.splits import make_splits
+from lfe_plugins.search.splits.given import weighed_rows
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Classification, Target, to_target
 
@@ -48,14 +49,18 @@ def label_table(X: Any, y: Any, model: str, seed: int) -> list[dict[str, Any]]:
 
 
 def _ranking(table: Table, target: Target, model: str, seed: int) -> dict[str, Any]:
-    splits = make_splits(target, None, None, 2 * MAX_ROWS, seed, hold_out=False)
-    problem = Problem.of(table, splits, Request(kind_of(model), seed=seed), Runtime())
-    residual, operands = problem.residual(), column_operands(problem.space)
+    rows, target, _, _ = weighed_rows(target, None, None)
+    table = table.take(rows)
+    splits = make_splits(table, target, None, None, MAX_ROWS, seed)
+    space, residual = Problem.of(
+        table, splits, Request(kind_of(model), seed=seed), Runtime()
+    ).space()
+    operands = column_operands(space)
     if len(operands) < 2:
         return {}
     # Gains count beyond those of the parent columns, as they do in a search.
     explain(residual, singles.bare_columns(operands, residual), least_gain(residual) / 2)
-    pairs = Pairs(problem.space, residual, operands)
+    pairs = Pairs(space, residual, operands)
     gains = np.full(pairs.applicable.shape, np.nan, np.float32)
     gains[pairs.applicable] = pairs.screen(*np.nonzero(pairs.applicable))
     return {"inputs": pairs.sketch(), "gains": gains, "noise": least_gain(residual)}

@@ -12,13 +12,14 @@ import numpy as np
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Stored, require, require_array
-from lfe_plugins.transformations.statistics import LEAST_ROWS, present
+from lfe_plugins.transformations.statistics import LEAST_ROWS, TINY, present, rounded, spread
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
-MAX_CELLS = 50_000  # Rarer combinations are treated as unseen.
+MAX_CELLS = 250_000  # Rarer combinations are treated as unseen.
 MEAN_SMOOTHING = 1.0
+MEAN_PRECISION = 0.003  # Of the column's spread.
 LEAST_KEY = 2.0**-120  # Smaller fractions count as 0: PostgreSQL refuses to underflow.
 
 
@@ -174,7 +175,13 @@ class GroupMean(Lookup):
         cells = Cells.of(inputs[1:], least_rows, known)
         overall = present(inputs[0]).mean() if known.sum() >= least_rows else 0.0
         sums = cells.totals(np.where(known, inputs[0] - overall, 0))
-        return cells.lookup(cls, overall + sums / (cells.totals(known) + MEAN_SMOOTHING))
+        means = overall + sums / (cells.totals(known) + MEAN_SMOOTHING)
+        if (
+            least_rows > 1
+        ):  # Exact means would add up to the value of a row that none of them lists.
+            unit = 10 ** np.floor(np.log10(max(spread(inputs[0]) * MEAN_PRECISION, TINY)))
+            means = rounded(np.rint(means / unit) * unit, 15)
+        return cells.lookup(cls, means)
 
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return self.values[self.locate([key])]

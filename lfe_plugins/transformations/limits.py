@@ -37,11 +37,13 @@ class Limits:
     keep_rows: bool = False
     excluded: frozenset[int] = frozenset()  # Columns that no feature reads.
     lists: tuple[frozenset[int], ...] | None = None  # A feature reads from one of these only.
+    # Of the rows that the recipe will learn from, in a trial that stores nothing.
+    share_of_rows: float = 1.0
 
     @property
     def least_rows(self) -> int:
         """The fewest training rows that anything stored may describe."""
-        return 1 if self.keep_rows else LEAST_ROWS
+        return 1 if self.keep_rows else max(round(LEAST_ROWS * self.share_of_rows), 2)
 
     def allows(self, transformation: type[Transformation]) -> bool:
         is_storable = self.keep_rows or not transformation.needs_rows

@@ -19,6 +19,7 @@ def nearest(
     point_marks: np.ndarray,
     mismatch: np.ndarray,
     count: int,
+    by_numbers: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     size = points.shape[1]
     positions = np.empty((len(queries), count), np.int32)
@@ -28,7 +29,14 @@ def nearest(
     keys = np.empty(len(distances), np.int32)
     for row in range(len(queries)):
         _measure(
-            queries[row], marks[row], radii[row], points, point_marks, mismatch, distances[:size]
+            queries[row],
+            marks[row],
+            radii[row],
+            points,
+            point_marks,
+            mismatch,
+            by_numbers,
+            distances[:size],
         )
         kept = _shortlist(distances, count, least, keys)
         # Ranking by counting has no branches to mispredict.
@@ -52,18 +60,30 @@ def _measure(
     points: np.ndarray,
     point_marks: np.ndarray,
     mismatch: np.ndarray,
+    by_numbers: bool,
     distances: np.ndarray,
 ) -> None:
     distances[:] = 0
     for column in range(len(query)):
-        own, others, cost = query[column], points[column], mismatch[column]
-        if cost:
-            for i in range(len(distances)):
-                distances[i] += cost if others[i] != own else np.int16(0)
-        else:
+        own, others = query[column], points[column]
+        if not mismatch[column]:
             for i in range(len(distances)):
                 gap = np.int16(others[i] - own)
                 distances[i] += max(gap, np.int16(-gap))
+    if by_numbers:
+        _bar(distances, mark, radius, point_marks)
+    for column in range(len(query)):
+        own, others, cost = query[column], points[column], mismatch[column]
+        if cost:
+            for i in range(len(distances)):
+                differs = (others[i] != own) & (distances[i] != FARTHEST)
+                distances[i] += cost if differs else np.int16(0)
+    if not by_numbers:
+        _bar(distances, mark, radius, point_marks)
+
+
+@kernel
+def _bar(distances: np.ndarray, mark: int, radius: int, point_marks: np.ndarray) -> None:
     for i in range(len(distances)):
         barred = (point_marks[i] == mark) | (distances[i] <= radius)
         distances[i] = max(distances[i], np.int16(FARTHEST * barred))

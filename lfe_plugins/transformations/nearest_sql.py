@@ -29,10 +29,11 @@ def nearest_sql(
     point_marks: np.ndarray,
     mismatch: np.ndarray,
     count: int,
+    by_numbers: bool,
 ) -> str:
     """A name for the array of the codes of the `count` nearest points beyond the radius.
 
-    With a `mark`, points that share it are left out instead.
+    With a `mark`, points that share it are left out instead. The radius may be `by_numbers` alone.
     """
     size = points.shape[1]
     order = _boxed(np.arange(size), points, mismatch)
@@ -51,6 +52,9 @@ def nearest_sql(
         rows, code = query.runs(opened, BOX, columns), f"({distance}) * {size} + point"
         if mark:
             return query.smallest(code, count, f"{rows} WHERE mark <> {mark}")
+        if by_numbers:
+            gaps = (f"ABS(axis{i} - {own})" for i, own in enumerate(place) if not mismatch[i])
+            code = f"CASE WHEN {' + '.join(gaps)} > {radius} THEN {code} END"
         # DuckDB would make a WHERE part of the join, and measure each distance twice.
         beyond = f"CASE WHEN code >= {query.let(f'({radius} + 1) * {size}')} THEN code END"
         return query.smallest(beyond, count, f"(SELECT {code} AS code FROM {rows}) AS codes")

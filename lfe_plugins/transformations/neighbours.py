@@ -33,6 +33,7 @@ MAX_POINTS = 8_192  # The most training rows that a recipe holds.
 COMPILE_FROM = 64  # Smaller batches are quick enough without importing numba.
 BATCH = 4_096
 DECIMALS = 4  # A row with fewer may be a training row that was rounded to so many.
+DIGITS = 3  # Or to so many significant ones.
 SLIGHT = 0.001  # Of a column's reach: rounding that moves it less is allowed for in every row.
 FLOAT32_DIGITS = 1e7
 
@@ -78,6 +79,8 @@ class NeighbourRate(Transformation):
     priors: Floats
     # For a row of 0, 1, ... decimals, the last for any more: points this near are left out.
     radii: Ints = field(default_factory=lambda: np.array([-1]))
+    # The numbers alone tell rows apart, so a row whose category was edited is still left out.
+    by_numbers: bool = False
     # Format 1 has these instead, and leaves out the points that share the row's fingerprint.
     point_fingerprints: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
@@ -99,6 +102,7 @@ class NeighbourRate(Transformation):
             points, sample.labels, rounded(sample.weights, 4),
             **_outputs(settings["variants"], target.means()),
             radii=_radii(columns, axes, points),
+            by_numbers=_are_distinct(points[np.equal(mismatch, 0)]) and any(mismatch),
         )  # fmt: skip
 
     def read_as(self, variants: Sequence[tuple], priors: np.ndarray) -> NeighbourRate:
@@ -110,7 +114,9 @@ class NeighbourRate(Transformation):
         return bool(self.point_fingerprints.size)
 
     def for_new_rows(self) -> NeighbourRate:
-        return replace(self, radii=np.array([-1]), point_fingerprints=np.zeros(0, np.int64))
+        return replace(
+            self, radii=np.array([-1]), by_numbers=False, point_fingerprints=np.zeros(0, np.int64)
+        )
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
         rates = np.empty((self.width, len(inputs[0])))
@@ -134,7 +140,9 @@ class NeighbourRate(Transformation):
         if len(queries) >= COMPILE_FROM:
             from lfe_plugins.transformations.nearest import nearest as find_nearest
         radii = self._radius(columns).astype(np.int16)
-        return find_nearest(queries, marks, radii, points, point_marks, mismatch, count)
+        return find_nearest(
+            queries, marks, radii, points, point_marks, mismatch, count, self.by_numbers
+        )
 
     def rates(self, positions: np.ndarray, distances: np.ndarray) -> np.ndarray:
         masses = np.where(distances < FARTHEST, self.point_masses[positions], 0)
@@ -160,7 +168,9 @@ class NeighbourRate(Transformation):
         mark = query.let(f"CAST({inputs[0]} AS INT)") if self.is_folded else None
         stored = self.points, self.point_fingerprints, self.mismatch
         radius = self._radius_sql(query, columns)
-        nearest = nearest_sql(query, place, mark, radius, *stored, int(self.counts.max()))
+        nearest = nearest_sql(
+            query, place, mark, radius, *stored, int(self.counts.max()), self.by_numbers
+        )
         neighbours = (
             f"(SELECT code, CAST(code % {size} + 1 AS INT) AS point, "
             f"CAST(code - code % {size} AS DOUBLE PRECISION) / {size} AS distance "
@@ -211,6 +221,7 @@ class NeighbourRate(Transformation):
         ):
             require_array(getattr(self, name), name, shape, low, high)
         require(len(self.knots) == len(self.places) == columns, "a column lacks knots or places")
+        require(not (self.by_numbers and self.mismatch.all()), "by_numbers needs a number")
         reach = self.mismatch.sum()
         for i, (knots, places) in enumerate(zip(self.knots, self.places)):
             require_ordered(knots, "knots")
@@ -277,17 +288,29 @@ def _outputs(variants: Sequence[tuple], priors: np.ndarray) -> dict[str, Any]:
     }  # fmt: skip
 
 
+def _are_distinct(points: np.ndarray) -> bool:
+    return bool(len(points) > 1 and len(np.unique(points, axis=1).T) > 0.9 * points.shape[1])
+
+
 def _radii(columns: Sequence[np.ndarray], axes: Sequence[tuple], points: np.ndarray) -> np.ndarray:
     """How far the stored rows move when rounded to each number of decimals, or only slightly."""
-    moves = np.zeros((DECIMALS + 1, points.shape[1]))
+    moves, shortened = np.zeros((DECIMALS + 1, points.shape[1])), np.zeros(points.shape[1])
+    decimals = np.zeros(points.shape[1], int)  # That a row has once it is cut to a few digits.
     for column, along, own in zip(columns, axes, points):
         if along[3]:
             continue  # A category is the same or not.
-        forms = [*(column.round(d) for d in range(DECIMALS)), column.astype(np.float32)]
-        moved = np.array([np.abs(coordinates(form, *along) - own) for form in forms])
-        slight = moved.mean(axis=1) <= SLIGHT * along[1][-1]
+        short = rounded(column, DIGITS)
+        forms = [*(column.round(d) for d in range(DECIMALS)), column.astype(np.float32), short]
+        *moved, cut = np.array([np.abs(coordinates(form, *along) - own) for form in forms])
+        slight = np.mean(moved, axis=1) <= SLIGHT * along[1][-1]
         slight[-1] = True
-        moves += np.maximum(moved, moved[slight].max(axis=0))
+        moves += np.maximum(moved, np.array(moved)[slight].max(axis=0))
+        # A column that this would ruin, such as a year, takes the row far from itself anyway.
+        shortened += cut * (cut.mean() <= 10 * SLIGHT * along[1][-1])
+        needed = sum(np.abs(short.round(d) - short) > 1e-12 for d in range(DECIMALS))
+        decimals = np.maximum(decimals, needed)
+    for count, row in enumerate(moves):
+        np.maximum(row, shortened * (decimals >= count), out=row)
     return np.minimum.accumulate(np.ceil(np.quantile(moves, 0.995, axis=1))).astype(np.int64)
 
 
@@ -299,6 +322,7 @@ def nearest_in_numpy(
     point_marks: np.ndarray,
     mismatch: np.ndarray,
     count: int,
+    by_numbers: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     size, categories = points.shape[1], np.flatnonzero(mismatch)
     keys = np.empty((len(queries), count), np.int32)
@@ -306,7 +330,8 @@ def nearest_in_numpy(
         gaps = np.abs(points - query[:, None])
         gaps[categories] = np.sign(gaps[categories]) * mismatch[categories, None]
         distances = gaps.sum(axis=0, dtype=np.int16)
-        distances[(point_marks == mark) | (distances <= radius)] = FARTHEST
+        apart = distances - gaps[categories].sum(axis=0) if by_numbers else distances
+        distances[(point_marks == mark) | (apart <= radius)] = FARTHEST
         order = distances.astype(np.int32) * size + np.arange(size, dtype=np.int32)
         keys[row] = np.sort(np.partition(order, count - 1)[:count])
     return keys % size, keys // size

@@ -12,10 +12,10 @@ from lfe_plugins import LFETransformer
 from lfe_plugins.benchmark.compare.trial import Method, Trial, read_records
 from lfe_plugins.benchmark.experiments.speed.rows import versus
 from lfe_plugins.benchmark.jobs import run_limited
-from lfe_plugins.benchmark.judges import judge
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import PYPI_TABLES, planted_table
 from lfe_plugins.cli import main
+from lfe_plugins.training.judges import judge
 
 
 @pytest.fixture

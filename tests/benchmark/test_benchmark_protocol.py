@@ -8,10 +8,10 @@ from lfe_plugins import LFEError
 from lfe_plugins.benchmark import gains
 from lfe_plugins.benchmark.compare import JUDGE_TITLES
 from lfe_plugins.benchmark.compare.write_up import write_up
-from lfe_plugins.benchmark.judges import JUDGES, Problem, judge, score
 from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import planted_table
+from lfe_plugins.training.judges import JUDGES, Problem, judge, score
 
 
 def numbered(rows):

@@ -29,7 +29,7 @@ def pairs(request):
         }
     )
     score = X.normal * X.small + random.normal(size=801)
-    return all_pairs(X, pd.qcut(score, request.param, labels=False))
+    return all_pairs(X, pd.qcut(score, request.param, labels=False), keep_rows=True)
 
 
 def test_the_screen_equals_numpy(pairs):
@@ -47,6 +47,7 @@ def test_the_kernel_builds_what_the_feature_declares(pairs, form):
     candidates = pairs.candidates(which, np.full(len(which), FORMS.index(form)))
     assert candidates or form.name == "group_mean_reversed"  # Only if a key outranks a number.
     for candidate in candidates:
+        # With rows kept, a group's means are not rounded.
         values = pairs.space.builder.values(candidate.feature).astype(np.float32)
         bins = np.empty_like(candidate.bins)
         kernels.bin_values(values, pairs.residual.probes, bins)
@@ -99,5 +100,14 @@ def test_compiled_neighbours_equal_numpy(seed):
     marks, point_marks = (random.integers(0, 1 + seed, n).astype(np.int32) for n in (20, size))
     mismatch = (random.integers(0, 2, columns) * 700).astype(np.int16)
     radii = random.integers(-1, reach, 20).astype(np.int16)
-    arguments = queries, marks, radii, points, point_marks, mismatch, int(min(size, 48))
+    arguments = (
+        queries,
+        marks,
+        radii,
+        points,
+        point_marks,
+        mismatch,
+        int(min(size, 48)),
+        bool(seed % 2),
+    )
     np.testing.assert_array_equal(nearest(*arguments), nearest_in_numpy(*arguments))

@@ -10,6 +10,7 @@ from lfe_plugins.models import MODELS
 from lfe_plugins.search.curves import fit_curves
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.verify import share_removed
+from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Fold
 
@@ -30,9 +31,9 @@ Y = (X.a * X.b > 0).to_numpy(int)
     ],
 )
 def test_repeated_splits_leave_the_guide_rows_to_train_on(cv):
-    splits = make_splits(to_target(Y, 600), cv, None, 10_000, 0)
-    assert len(splits.folds) >= 2
-    assert all(len(train) > len(splits.search.target) / 2 for train, _ in splits.folds)
+    splits = make_splits(to_table(X), to_target(Y, 600), cv, None, 10_000, 0)
+    assert len(splits.guide_folds) >= 2
+    assert all(len(train) > len(Y) / 2 for train, _ in splits.guide_folds + splits.rotations)
 
 
 @pytest.mark.parametrize("weighed", [ROWS < 400, ROWS % 3 > 0])

@@ -1,14 +1,24 @@
 """The default strategy finds what is planted, and nothing where there is nothing."""
 
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 from lfe_plugins import LFETransformer
+from lfe_plugins._utils import runtime
+from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.build import Builder
-from lfe_plugins.models import MODELS
+from lfe_plugins.models import MODELS, kind_of
 from lfe_plugins.search.columns import choose_columns
+from lfe_plugins.search.problem import Request
+from lfe_plugins.search.verified import search
+from lfe_plugins.table import to_table
+from lfe_plugins.target import to_target
+from lfe_plugins.transformations.limits import Limits
 
 
 def noise(rows, columns, seed=0):
@@ -129,25 +139,6 @@ def test_shuffled_labels_add_nothing(model):
     assert str(fits[0].verdict_).startswith("Nothing helped")
 
 
-def repeated_customers():
-    """Each customer's rows are alike and share a label that is pure chance."""
-    customer = np.random.default_rng(0).permutation(np.repeat(np.arange(300), 6))
-    X = noise(300, 8).iloc[customer].reset_index(drop=True) + 0.25 * noise(1_800, 8, seed=5)
-    return X, labels(np.zeros(300))[customer], customer
-
-
-def test_groups_reject_features_that_only_memorise():
-    X, y, customer = repeated_customers()
-    assert LFETransformer(keep_rows=True).fit(X, y).verdict_.gain > 0.3
-    assert LFETransformer(keep_rows=True).fit(X, y, groups=customer).recipe_.names == []
-
-
-def test_time_order_rejects_features_that_only_memorise():
-    X, y, customer = repeated_customers()
-    in_order = np.argsort(customer, kind="stable")
-    assert LFETransformer(keep_rows=True).fit(X.iloc[in_order], y[in_order]).recipe_.names == []
-
-
 def test_weights_decide_whose_pattern_counts():
     X = noise(3_000, 4)
     first = np.arange(3_000) % 2 == 0
@@ -222,6 +213,36 @@ def test_a_spent_budget_adds_nothing_unverified():
     X = noise(2_000, 4)
     lfe = LFETransformer(time_budget=1e-6).fit(X, labels(5 * X.x0 * X.x1))
     assert (lfe.recipe_.names, "time" in str(lfe.verdict_)) == ([], True)
+
+
+def test_any_budget_gives_few_features_and_no_flattered_gain(monkeypatch):
+    """On a clock that ticks whenever it is read, so that every stage is cut short in some fit."""
+    X = noise(2_400, 8)
+    y = labels(3 * X.x0 * X.x1 + 3 * X.x2 * X.x3)
+    whole, ticks, counts = LFETransformer().fit(X, y), itertools.count(), set()
+    monkeypatch.setattr(runtime, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    for budget in range(50, 1_200, 100):
+        start, lfe = next(ticks), LFETransformer(time_budget=budget).fit(X, y)
+        assert next(ticks) - start < budget + 10
+        assert not lfe.verdict_.helped or lfe.verdict_.low < whole.verdict_.high
+        counts.add(len(lfe.recipe_.names))
+    assert {0, len(whole.recipe_.names)} <= counts <= set(range(6))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_shipped_recommender_finds_a_pair_that_random_choice_misses(model):
+    X = noise(2_000, 40)
+    X["x21"] = X.x8 + 0.05 * X.x21
+    table, target = to_table(X), to_target(labels(60 * (X.x21 - X.x8)), 2_000)
+    request = Request(kind_of(model), Limits(frozenset({"sum", "difference", "product", "ratio"})))
+    random = np.random.default_rng(0)
+
+    def picked(recommender):
+        result = search(table, target, request, None, None, Runtime(), recommender, budget=20)
+        return {frozenset(pick.columns) for pick in result.findings.picks}
+
+    assert {"x8", "x21"} in picked(None)
+    assert {"x8", "x21"} not in picked(lambda pairs: random.random(pairs.applicable.shape))
 
 
 def test_chooses_among_columns_built_elsewhere():

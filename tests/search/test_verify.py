@@ -1,13 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from lfe_plugins.models.base import Outcome
-from lfe_plugins.search.verify import verify
+from lfe_plugins.recommender.forecast import Forecast
+from lfe_plugins.search.decide import decide, measured_forecaster
+from lfe_plugins.search.evidence import Evidence, Profile
+from lfe_plugins.search.verify import INTERVAL, Gain, ranking_gain
 from lfe_plugins.target import to_target
+
+PROFILE = Profile(5, 0.2, 0.0, 0.8, 0.1, 12, 2, 1, np.full(8, 0.5))
+EVIDENCE = Evidence(
+    6_000, Gain(0.1, 0.01, 0.4), (0.09, 0.1, 0.11), Gain(0.15, 0.02, 0.1), Gain(0.4, 0.01, 0.6),
+    0.67, profile=PROFILE,
+)  # fmt: skip
 
 
 def chances(logits):
-    return Outcome.of(np.column_stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))]))
+    return np.column_stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))])
 
 
 def trial(rows, seed, copies=1):
@@ -15,36 +25,45 @@ def trial(rows, seed, copies=1):
     random = np.random.default_rng(seed)
     a, b, noise = *random.normal(size=(2, rows)), random.logistic(size=rows)
     a, b, y = (np.repeat(v, copies) for v in (a, b, a + b > noise))
-    clusters = np.repeat(np.arange(rows), copies)
-    return chances(a), chances(a + b), to_target(y, len(y)), clusters
+    return chances(a), chances(a + b), to_target(y, len(y)), np.repeat(np.arange(rows), copies)
 
 
 @pytest.mark.parametrize("copies", [1, 5])
-def test_the_interval_covers_nine_times_in_ten(copies):
-    truth = verify(*trial(300_000, 0)).gain
-    verdicts = [verify(*trial(400, seed, copies)) for seed in range(1, 301)]
-    assert np.mean([v.low <= truth <= v.high for v in verdicts]) == pytest.approx(0.9, abs=0.04)
+def test_a_gains_error_covers_it_nine_times_in_ten(copies):
+    truth = Gain.of(*trial(300_000, 0)).share
+    gains = [Gain.of(*trial(400, seed, copies)) for seed in range(1, 301)]
+    covered = [abs(gain.share - truth) <= INTERVAL * gain.error for gain in gains]
+    assert np.mean(covered) == pytest.approx(0.9, abs=0.04)
 
 
-def test_a_loss_is_reported_and_dropped():
-    worse, better, target, clusters = trial(2_000, 0)
-    verdict = verify(better, worse, target, clusters)
-    assert not verdict.helped
-    assert verdict.high < 0
-    assert verdict.loss_after == pytest.approx(verdict.loss_before * (1 - verdict.gain))
+def test_better_calibration_is_no_gain_in_ranking():
+    partial, full, target, units = trial(3_000, 0)
+    overconfident = chances(8 * np.log(full[:, 1] / full[:, 0]))
+    assert Gain.of(overconfident, partial, target, units).share > 0.3
+    assert ranking_gain(overconfident, partial, target).share < -0.3
 
 
-def test_being_less_wrong_about_noise_is_no_help():
-    random = np.random.default_rng(0)
-    guesses, target = random.normal(size=1_000), to_target(random.random(1_000) < 0.5, 1_000)
-    verdict = verify(chances(2 * guesses), chances(guesses / 10), target, np.arange(1_000))
-    assert verdict.low > 0
-    assert not verdict.helped
+def test_a_clear_gain_is_kept_and_reported():
+    verdict = decide(EVIDENCE, measured_forecaster)
+    assert verdict.helped and 0 < verdict.low < verdict.gain == 0.1 < verdict.high
+    assert verdict.loss_after == pytest.approx(0.36)
 
 
-def test_better_calibration_does_not_excuse_worse_ranking():
-    partial, full, target, clusters = trial(3_000, 0)
-    overconfident = chances(8 * np.log(full.predictions[:, 1] / full.predictions[:, 0]))
-    verdict = verify(overconfident, partial, target, clusters)
-    assert verdict.low > 0
-    assert not verdict.helped
+@pytest.mark.parametrize(
+    ("change", "objection"),
+    [
+        ({"loss": Gain(-0.1, 0.01, 0.4)}, "did not hold up"),
+        ({"loss": Gain(0.002, 0.01, 0.4)}, "too slight or uncertain"),
+        ({"signal": Gain(0.01, 0.01, 0.6)}, "not clearly better than guessing"),
+        ({"in_runs": Gain(0.005, 0.02, 0.5)}, "neighbours in the file"),
+        ({"profile": None}, "no one feature"),
+    ],
+)
+def test_each_objection_is_named(change, objection):
+    verdict = decide(replace(EVIDENCE, **change), measured_forecaster)
+    assert not verdict.helped and objection in verdict.reason
+
+
+def test_the_forecast_decides():
+    assert not decide(EVIDENCE, lambda _: Forecast(-0.02, 0.03)).helped
+    assert decide(EVIDENCE, lambda _: Forecast(0.05, 0.05)).low == pytest.approx(-0.05, abs=0.002)

@@ -12,10 +12,10 @@ import pandas as pd
 
 from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
 from lfe_plugins.benchmark.jobs import Record, call_apart, interpreter
-from lfe_plugins.benchmark.judges import score
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.errors import InputError, LFEError
 from lfe_plugins.training.corpus import CorpusTable
+from lfe_plugins.training.judges import score
 
 # Arrow's own allocator reserves a gigabyte of addresses, which auto-sklearn's memory limit counts.
 SYSTEM_MEMORY = {"ARROW_DEFAULT_MEMORY_POOL": "system"}

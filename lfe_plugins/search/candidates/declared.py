@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from scipy.stats import rankdata
 
+from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError
 from lfe_plugins.search import settings
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
 from lfe_plugins.transformations import TRANSFORMATIONS, Feature, Transformation
 from lfe_plugins.transformations.base import is_built_in
+from lfe_plugins.transformations.feature import Term
 
+MAX_OPTIMISM = 0.05  # In AUC. A user's transformation gets no folds, so beyond this it is left out.
 # The kinds of column that are offered for each kind of input.
 OFFERED = {
     "number": ("number",),
@@ -38,8 +42,25 @@ def declared_candidates(
             ]
             tally[transformation.name] += len(found)
             gains = [residual.gains(candidate.bins[None])[0] for candidate in found]
-            best += [found[i] for i in np.argsort(gains, kind="stable")[-settings.KEPT_LOOKUPS :]]
+            leaders = [found[i] for i in np.argsort(gains, kind="stable")[-settings.KEPT_LOOKUPS :]]
+            best += [each for each in leaders if not memorises(space, each.feature)]
     return best
+
+
+def memorises(space: SearchSpace, feature: Term) -> bool:
+    """Whether it can rank the rows that it learnt from even by shuffled labels."""
+    if not (isinstance(feature, Feature) and feature.transformation.reads_label):
+        return False
+    order = np.random.default_rng(space.builder.seed).permutation(len(space.table))
+    shuffled = space.target.take(order)
+    values = Builder(space.table, shuffled, space.limits, space.builder.seed).values(feature)
+    ranks = rankdata(np.nan_to_num(values)) / len(values)
+    for goal in shuffled.goals():
+        truth = shuffled.truth(goal)
+        chance = 3 * np.sqrt(1 / (12 * max(truth.sum(), 1)) + 1 / (12 * max((~truth).sum(), 1)))
+        if abs(ranks[truth].mean() - ranks[~truth].mean()) > max(chance, MAX_OPTIMISM):
+            return True
+    return False
 
 
 def _features(space: SearchSpace, transformation: type[Transformation]) -> Iterator[Feature]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -29,43 +30,53 @@ UNIT = 1_000
 READINGS = ((8, 6, 0.3, 1.0), (16, 3, 0.3, 0.3), (48, 1, 1.0, 0.5))
 
 
-def neighbour_candidates(
+def learn_metric(
     space: SearchSpace, residual: Residual, columns: list[int], aims: np.ndarray
-) -> list[Candidate]:
+) -> list[Feature]:
     """Neighbour rates in the metric that best predicts `aims`, which is (goals, rows)."""
     columns = columns[:MAX_COLUMNS]
-    if space.runtime.screen_is_over():
-        return []
     importances = np.array([space.importances[i] for i in columns])
     stretch = _learn(space, columns, importances**0.25, aims, residual)
     kept = [i for i in np.argsort(-stretch) if stretch[i] >= LEAST_STRETCH * stretch.max()]
-    columns = [columns[i] for i in kept]
-    settings = {
-        "stretch": tuple(rounded(stretch[kept] / stretch.max(), 2).tolist()),
-        "categorical": tuple(space.is_categorical(i) for i in columns),
-    }
-    inputs = [space.table.values[i] for i in columns]
-    widest = (0, max(count for count, *_ in READINGS), 0, 1, 0)
-    seed = space.builder.seed
-    probe = NeighbourRate.fit(inputs, space.target, seed=seed, variants=[widest], **settings)
-    # With blocks as fingerprints, a row's neighbours come from other blocks.
-    probe = replace(probe, point_fingerprints=space.blocks[stored_rows(space.target, seed)[0]])
-    positions, distances = probe.nearest([space.blocks, *inputs])
+    settings = (
+        ("stretch", tuple(rounded(stretch[kept] / stretch.max(), 2).tolist())),
+        ("categorical", tuple(space.is_categorical(columns[i]) for i in kept)),
+    )
+    metric = Feature(NeighbourRate, tuple(columns[i] for i in kept), settings)
+    distances = _probe(space, metric, slice(None, None, 1 + len(space.table) // QUERIES))[2]
     usual = max(float(np.median(distances[:, 0])), float(np.median(distances[:, -1])) / 20, 1.0)
     variants = [
         (int(label), count, power, round(usual * softness, 1), _pull(softness, power, pull))
         for count, power, softness, pull in READINGS
         for label in residual.labels
     ]
-    rates = probe.read_as(variants, space.target.means()).rates(positions, distances)
+    return [replace(metric, variant=variant) for variant in variants]
+
+
+def neighbour_candidates(
+    space: SearchSpace, residual: Residual, features: list[Feature]
+) -> list[Candidate]:
+    """For the features of one metric."""
+    probe, positions, distances = _probe(space, features[0], slice(None))
+    variants: list[Any] = [feature.variant for feature in features]
+    read = probe.read_as(variants, space.target.means())
     return [
-        Candidate(
-            Feature(NeighbourRate, tuple(columns), tuple(settings.items()), variant),
-            residual.bins(rate),
-            i % len(residual.labels),
-        )
-        for i, (variant, rate) in enumerate(zip(variants, rates))
+        Candidate(feature, residual.bins(rate), i % len(residual.labels))
+        for i, (feature, rate) in enumerate(zip(features, read.rates(positions, distances)))
     ]
+
+
+def _probe(
+    space: SearchSpace, metric: Feature, rows: slice
+) -> tuple[NeighbourRate, np.ndarray, np.ndarray]:
+    """The metric's points, and the positions and distances of these rows' neighbours."""
+    inputs, seed = list(map(space.builder.values, metric.inputs)), space.builder.seed
+    widest = (0, max(count for count, *_ in READINGS), 0, 1, 0)
+    settings = {"seed": seed, "variants": [widest], **dict(metric.settings)}
+    probe = NeighbourRate.fit(inputs, space.target, **settings)
+    # With blocks as fingerprints, a row's neighbours come from other blocks.
+    probe = replace(probe, point_fingerprints=space.blocks[stored_rows(space.target, seed)[0]])
+    return probe, *probe.nearest([column[rows] for column in (space.blocks, *inputs)])
 
 
 def _pull(softness: float, power: int, pull: float) -> float:

@@ -51,16 +51,19 @@ def choose(
     bins, goals = np.array([c.bins for c in pool]), np.array([c.goal for c in pool])
     free = np.arange(len(pool)) >= len(offered)
     gains, fresh = residual.gains(bins, goals), np.ones(len(pool), bool)
-    plainness = np.array([candidate.plainness for candidate in pool])
+    favours = np.array([candidate.favour for candidate in pool])
     barred = np.zeros(len(pool), bool)
     choices: list[Choice] = []
     for _ in range(4 * limit + len(pool)):
-        favour = np.where(free, 2, plainness)
+        favour = np.where(free, 2, favours)
         # Gains mostly shrink as the residual does, so only the leaders need measuring again.
-        while not fresh[np.argmax(gains * favour)]:
-            stale = np.argsort(np.where(fresh, np.inf, -gains * favour))[:REFRESH]
+        while True:
+            merits = np.where(gains * (1 + free) < least, gains - 1e9, gains * favour)
+            best = int(np.argmax(merits))
+            if fresh[best]:
+                break
+            stale = np.argsort(np.where(fresh, np.inf, -merits), kind="stable")[:REFRESH]
             gains[stale], fresh[stale] = residual.gains(bins[stale], goals[stale]), True
-        best = int(np.argmax(gains * favour))
         if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
             break
         if not free[best] and _repeats(bins[best], choices):

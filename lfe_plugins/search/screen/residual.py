@@ -13,17 +13,29 @@ MAX_STEP = 2.0
 class Residual:
     """One-against-rest logits for each goal, which picks then improve. Arrays are (goals, rows)."""
 
-    def __init__(self, predictions: np.ndarray, target: Target, trust: float = 1.0) -> None:
-        """`predictions` is (rows, classes), NaN where the guide made no prediction.
+    def __init__(
+        self,
+        predictions: np.ndarray,
+        target: Target,
+        trust: float = 1.0,
+        goals: np.ndarray | None = None,
+        counted: np.ndarray | None = None,
+    ) -> None:
+        """`predictions` is NaN where the guide made none. Those rows have no say, and nor do any
+        but the `counted`.
 
-        A `trust` below 1 pulls them towards the prior, which leaves part of the guide's own signal
-        in the residual: a feature that says it more simply helps too.
+        A `trust` below 1 pulls predictions towards the prior, which leaves part of the guide's own
+        signal in the residual: a feature that says it more simply helps too.
         """
-        self.labels = target.goals()
+        self.labels = target.goals() if goals is None else goals
         self.truth = np.array([target.truth(label) for label in self.labels], np.float32)
+        self.all_weights = target.weights
         self.weights = np.where(np.isnan(predictions[:, 0]), 0, target.weights)
+        if counted is not None:
+            self.weights = self.weights * np.bincount(counted, minlength=len(target))
+        predictions = np.where(np.isnan(predictions), target.means(), predictions)
         prior = target.to_scores(target.means()[self.labels])[:, None]
-        guided = target.to_scores(np.nan_to_num(predictions.T[self.labels], nan=0.5))
+        guided = target.to_scores(predictions.T[self.labels])
         self.logits = prior + trust * (guided - prior)
         self.gradients = np.empty_like(self.logits)
         self.packed = np.empty(self.logits.shape, np.int64)
@@ -59,8 +71,12 @@ class Residual:
         """The scale of gains that chance alone produces."""
         return float(self.units[:, 1].mean())
 
-    def loss(self) -> float:
-        return float((np.logaddexp(0, self.logits * (1 - 2 * self.truth)) @ self.weights).sum())
+    def loss(self, rows: np.ndarray | None = None) -> float:
+        """Of the rows that have a say, or of any others."""
+        weights = self.weights if rows is None else self.all_weights[rows]
+        some = slice(None) if rows is None else rows
+        margins = self.logits[:, some] * (1 - 2 * self.truth[:, some])
+        return float((np.logaddexp(0, margins) @ weights).sum())
 
     def absorb(self, bins: np.ndarray, goal: int = kernels.ANY_GOAL) -> np.ndarray:
         """Take the Newton step along these bins. Return each goal's gain."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.build import Builder
@@ -26,34 +25,11 @@ class SearchSpace:
     """Rows are in order of block. Here a label-reading candidate learns from other blocks only."""
 
     builder: Builder
-    order: np.ndarray  # Each row's position among the search rows as they came.
+    order: np.ndarray  # Each row's position among the sampled rows.
     blocks: np.ndarray
     starts: np.ndarray  # Where each block begins, and the last one ends.
     importances: dict[int, float]  # Of the columns searched, most important first.
     runtime: Runtime
-
-    @classmethod
-    def of(
-        cls,
-        table: Table,
-        target: Target,
-        blocks: np.ndarray,
-        importances: dict[int, float],
-        limits: Limits,
-        seed: int,
-        runtime: Runtime,
-    ) -> SearchSpace:
-        # A recipe never lets duplicates learn from each other, so the search must not either.
-        marks = np.zeros(len(table), np.uint64)
-        for i in importances:
-            marks = marks * np.uint64(1_000_003) + pd.util.hash_array(table.values[i] + 0.0)
-        _, first, inverse = np.unique(marks, return_index=True, return_inverse=True)
-        blocks = blocks[first][inverse]
-        order = np.argsort(blocks, kind="stable")
-        starts = np.append(0, np.cumsum(np.bincount(blocks)))
-        ranked = dict(sorted(importances.items(), key=lambda item: -item[1]))
-        builder = Builder(table.take(order), target.take(order), limits, seed)
-        return cls(builder, order, blocks[order].astype(np.int32), starts, ranked, runtime)
 
     @property
     def table(self) -> Table:
@@ -106,6 +82,7 @@ class Candidate:
     bins: np.ndarray
     goal: int = kernels.ANY_GOAL  # A class's rate or score is measured on that class alone.
     is_users: bool = False  # It is a suggestion, or of a user's transformation.
+    boost: float = 1.0  # From evidence that its gain does not show.
 
     @property
     def transformation(self) -> type[Transformation]:
@@ -113,9 +90,9 @@ class Candidate:
         return self.feature.transformation if isinstance(self.feature, Feature) else Curve
 
     @cached_property
-    def plainness(self) -> float:
+    def favour(self) -> float:
         """What its gain is multiplied by when it is compared with others."""
         if self.is_users:
-            return settings.USERS_FAVOUR
+            return self.boost * settings.USERS_FAVOUR
         columns = sum(not isinstance(part, Feature) for part in parts_of(self.feature))
-        return settings.PLAINNESS ** math.log2(max(columns - 1, 1))
+        return self.boost * settings.PLAINNESS ** math.log2(max(columns - 1, 1))

@@ -11,7 +11,7 @@ from lfe_plugins.benchmark.compare.methods.with_dsm import select
 from lfe_plugins.benchmark.experiments.costs import cost_of
 from lfe_plugins.benchmark.experiments.dfs.tasks import Task
 from lfe_plugins.benchmark.jobs import Record
-from lfe_plugins.benchmark.judges import judge
+from lfe_plugins.training.judges import judge
 
 # The training matrix, its definitions, and how many features were computed to get there.
 Made = tuple[pd.DataFrame, list[ft.FeatureBase], dict[str, int]]

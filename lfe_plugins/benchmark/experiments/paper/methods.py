@@ -14,13 +14,13 @@ import pandas as pd
 from sklearn.feature_selection import f_classif
 from sklearn.metrics import f1_score
 
-from lfe_plugins.benchmark.judges import JUDGES, Problem, forest
 from lfe_plugins.build import Builder, build_recipe
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.recommender import load_weights
 from lfe_plugins.search.paper import SKETCH, numeric_columns
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Target, to_target
+from lfe_plugins.training.judges import JUDGES, Problem, forest
 from lfe_plugins.training.learners import learner_for
 from lfe_plugins.training.paper_labels import Trial, filled, stratified_folds
 from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, TRANSFORMATIONS, Family, Feature

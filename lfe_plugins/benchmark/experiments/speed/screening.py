@@ -19,6 +19,7 @@ from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.splits import make_splits
 from lfe_plugins.table import LARGEST, to_table
 from lfe_plugins.target import to_target
+from lfe_plugins.transformations.limits import Limits
 
 
 def kernel(setup: Setup) -> Iterator[Row]:
@@ -34,11 +35,13 @@ def kernel(setup: Setup) -> Iterator[Row]:
     yield check("The gains agree", np.allclose(*gains, rtol=0.01, atol=0.05))
 
 
-def all_pairs(X: Any, y: Any) -> Pairs:
+def all_pairs(X: Any, y: Any, keep_rows: bool = False) -> Pairs:
     table, target = to_table(X), to_target(y, len(y))
-    splits = make_splits(target, None, None, 2 * len(y), 0, hold_out=False)
-    problem = Problem.of(table, splits, Request(), Runtime())
-    return Pairs(problem.space, problem.residual(), column_operands(problem.space))
+    splits = make_splits(table, target, None, None, len(y), 0)
+    space, residual = Problem.of(
+        table, splits, Request(limits=Limits(keep_rows=keep_rows)), Runtime()
+    ).space()
+    return Pairs(space, residual, column_operands(space))
 
 
 def arithmetic_candidates(pairs: Pairs) -> tuple[np.ndarray, ...]:

@@ -1,0 +1,107 @@
+"""From each rotation's picks to one set of features, with the evidence for each."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lfe_plugins.search import settings
+from lfe_plugins.search.families import NEIGHBOURS, family_limit
+from lfe_plugins.search.problem import Problem
+from lfe_plugins.search.rotation import Rotation
+from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
+from lfe_plugins.search.screen.residual import Residual
+from lfe_plugins.search.screen.space import Candidate
+from lfe_plugins.search.shortlist import column_bins
+from lfe_plugins.transformations.feature import Term, columns_of
+
+RODE_ALONG = "It did not help on rows that did not pick it."
+OUTDONE = "The features that were kept already say what it does."
+
+
+@dataclass(frozen=True)
+class Support:
+    """For a set of columns, in the rotations that picked a feature of them."""
+
+    held_out: float  # The mean share of the residual's loss that it removed from the test rows.
+    recurrence: float  # The share of the rotations that picked one.
+
+
+@dataclass(frozen=True)
+class Pooled:
+    kept: list[Choice]
+    dropped: dict[Choice, str]
+    support: dict[Term, Support]
+
+
+def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Pooled:
+    """Pick again, on all the rows, among the picks that helped where they were held out."""
+    residual = problem.residual()
+    known = _known(problem, residual)
+    support = _support(problem, rotations, families, known)
+    least = least_gain(residual)
+    explain(residual, known, least / 2)
+    kept: list[Choice] = []
+    dropped: dict[Choice, str] = {}
+    for name in families:
+        # Each metric stores rows of its own, so one rotation's must do.
+        sources = rotations[:1] if name == NEIGHBOURS else rotations
+        picks = {p.feature: (p, r) for r in reversed(sources) for p in r.families.get(name, ())}
+        offered = []
+        for feature, (pick, rotation) in picks.items():
+            own = support[feature]
+            dropped[pick] = OUTDONE if _holds_up(own) else RODE_ALONG
+            if _holds_up(own):
+                bins = residual.bins(rotation.builder.values(feature))
+                offered.append(replace(pick.candidate, bins=bins, boost=own.recurrence))
+        room = min(family_limit(problem.request, name), problem.request.limit - len(kept))
+        # Trees can use two features that say much the same, so their families are picked apart.
+        is_additive = problem.request.model.is_additive
+        leftover = settings.LEFTOVER / (4 if is_additive else 1)
+        own_residual = residual if is_additive else residual.copy()
+        chosen = choose(own_residual, offered, known, room, least, leftover)
+        known = known + [choice.candidate for choice in chosen] * is_additive
+        kept += chosen
+        for choice in chosen:
+            del dropped[picks[choice.feature][0]]
+    return Pooled(kept, dropped, support)
+
+
+def _holds_up(support: Support) -> bool:
+    return support.held_out > (settings.LEAST_HELD_OUT if support.recurrence < 0.5 else 0)
+
+
+def _known(problem: Problem, residual: Residual) -> list[Candidate]:
+    """What trees can make of single columns by themselves."""
+    if problem.request.model.is_additive:
+        return []
+    return [Candidate(i, column_bins(problem.rows, i, residual)) for i in problem.importances]
+
+
+def _support(
+    problem: Problem, rotations: list[Rotation], families: list[str], known: list[Candidate]
+) -> dict[Term, Support]:
+    gains: dict[tuple, dict[int, float]] = defaultdict(dict)
+    identities = {}
+    for turn, rotation in enumerate(rotations):
+        train, test = rotation.pair
+        start = problem.residual(counted=train)
+        explain(start, known, least_gain(start) / 2)
+        whole = start.loss(test)
+        for name in families:
+            residual = start if problem.request.model.is_additive else start.copy()
+            for pick in rotation.families.get(name, ()):
+                before = residual.loss(test)
+                bins = residual.bins(rotation.builder.values(pick.feature))
+                residual.absorb(bins, pick.candidate.goal)
+                identity = identities[pick.feature] = name, frozenset(columns_of(pick.feature))
+                earlier = gains[identity].get(turn, 0.0)
+                gains[identity][turn] = earlier + (before - residual.loss(test)) / whole
+    return {
+        feature: Support(
+            float(np.mean(list(gains[identity].values()))), len(gains[identity]) / len(rotations)
+        )
+        for feature, identity in identities.items()
+    }

@@ -1,0 +1,106 @@
+"""Every split inside a fit: which rows are searched, and which may vouch for which."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lfe_plugins.search import settings
+from lfe_plugins.search.splits import structure
+from lfe_plugins.search.splits.given import TimeOrder, given_splits, numbered_groups
+from lfe_plugins.search.splits.pairs import Pair, pairs_of, progress
+from lfe_plugins.search.splits.sample import sample_rows
+from lfe_plugins.table import Table
+from lfe_plugins.target import Target
+
+BLOCKS = 12
+LEAST_ROWS = 50
+LEAST_TESTED = 10
+
+
+@dataclass(frozen=True)
+class Splits:
+    """All but `positions` is about the sampled rows."""
+
+    positions: np.ndarray
+    target: Target  # Its weights make up for the sampling.
+    units: np.ndarray  # Rows with one number are not independent evidence.
+    blocks: np.ndarray  # Rows with one number must not learn from each other's labels.
+    rotations: list[Pair]  # Features are found on each train part, and judged on its test part.
+    guide_folds: list[Pair]  # They give the screen a residual for the rows that it searches.
+    runs: list[Pair]  # If the order of the rows means something, splits that respect it.
+    how: str  # In words that follow "Rows were held out".
+    noticed: tuple[str, ...] = ()
+
+    def are_enough(self) -> bool:
+        tested = sum(len(test) for _, test in self.rotations)
+        if len(self.target) < LEAST_ROWS or tested < LEAST_TESTED or not self.guide_folds:
+            return False
+        return all(np.ptp(self.target.labels[train]) > 0 for train, _ in self.rotations)
+
+
+def make_splits(
+    table: Table, target: Target, cv: Any, groups: Any, max_rows: int, seed: int
+) -> Splits:
+    """Every row must have weight."""
+    numbers = numbered_groups(groups, len(target))
+    pairs = None if cv is None else given_splits(cv, target, groups, numbers)
+    positions, sample = sample_rows(table, target, max_rows, seed)
+    if isinstance(cv, TimeOrder):
+        order = np.argsort(cv.times[positions], kind="stable")
+        positions, sample = positions[order], sample.take(order)
+    units = None if numbers is None else numbers[positions]
+    if pairs is not None:
+        how = "in time order" if isinstance(cv, TimeOrder) else "as cv says"
+        return _as_given(pairs, positions, sample, units, len(target), how)
+    return _at_random(table.take(positions), positions, sample, units, seed)
+
+
+def _as_given(
+    pairs: list[Pair], positions: np.ndarray, target: Target, units: Any, size: int, how: str
+) -> Splits:
+    def among_sampled(rows: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.bincount(rows, minlength=size)[positions])
+
+    rotations = [(among_sampled(train), among_sampled(test)) for train, test in pairs]
+    rotations = [pair for pair in rotations if all(map(len, pair))]
+    places = progress(target.strata(), np.arange(len(target)) if units is None else units)
+    searched, tested = np.zeros((2, len(target)), bool)
+    for train, test in rotations:
+        searched[train] = tested[test] = True
+    blocks, guide_folds = (places * BLOCKS).astype(int), rotations
+    if tested[searched].sum() < 0.9 * searched.sum():  # As when only later rows are tested.
+        guide_folds = pairs_of(np.where(searched, blocks % settings.ROTATIONS, -1))
+    else:
+        for i, (_, test) in enumerate(rotations):
+            blocks[test] = blocks[test] * 3 // BLOCKS + 3 * i
+    if units is None:  # The rows may well be in order, and then neighbours are alike.
+        units = np.arange(len(target)) * settings.EVIDENCE_RUNS // len(target)
+    return Splits(positions, target, units, blocks, rotations, guide_folds, [], how)
+
+
+def _at_random(
+    table: Table, positions: np.ndarray, target: Target, groups: Any, seed: int
+) -> Splits:
+    hashes = structure.row_hashes(table)
+    if groups is None:
+        units, together, noticed = structure.find_units(table, target, hashes, seed)
+    else:
+        units, together, noticed = groups, "each group", []
+    # Shuffled by content, so that neither the file's order nor a few more rows move the folds.
+    repeat = pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64)
+    shuffled = np.argsort(pd.util.hash_array(hashes + repeat + np.uint64(seed)), kind="stable")
+    places = progress(target.strata()[shuffled], units[shuffled])[np.argsort(shuffled)]
+    rotations = pairs_of((places * settings.ROTATIONS).astype(int))
+    how, runs = "at random" + f", with {together} kept together" * bool(together), []
+    if structure.is_ordered(table, target):
+        first = np.full(units.max() + 1, len(units))
+        np.minimum.at(first, units, np.arange(len(units)))
+        run = first[units] * settings.RUNS // len(units)
+        runs = pairs_of(run % settings.ROTATIONS)
+        noticed.append(structure.ORDERED)
+    blocks = (places * BLOCKS).astype(int)
+    return Splits(positions, target, units, blocks, rotations, rotations, runs, how, tuple(noticed))

@@ -1,0 +1,133 @@
+"""What a file shows of how it was made: order, customers, copies and near-copies."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from lfe_plugins.search import settings
+from lfe_plugins.search.splits.keys import keys_of
+from lfe_plugins.search.splits.twins import linked, twin_links
+from lfe_plugins.table import Table
+from lfe_plugins.target import Target
+
+MAX_COLUMNS = 64
+FEW_VALUES = 8
+ORDERED = (
+    "Neighbouring rows are alike, so the order of the file means something. If it is time and you "
+    "will predict later rows, name the time column."
+)
+
+
+def row_hashes(table: Table) -> np.ndarray:
+    """Equal for equal rows. A listed level counts by its text, whichever others the table has."""
+    hashes = np.zeros(len(table), np.uint64)
+    for i in table.readable():
+        values, levels = table.values[i], table.columns[i].levels
+        own = pd.util.hash_array(np.fmin(values + 0.0, np.inf))
+        if levels:
+            own[values >= 0] = pd.util.hash_array(np.array(levels, object))[
+                values[values >= 0].astype(int)
+            ]
+        hashes = hashes * np.uint64(1_000_003) + own
+    return hashes
+
+
+def find_units(
+    table: Table, target: Target, hashes: np.ndarray, seed: int
+) -> tuple[np.ndarray, str, list[str]]:
+    """A number for each row that only rows which may not vouch for it share; what those are, and
+    what to tell the user."""
+    rows, links, together, noticed = np.arange(len(table)), [], [], []
+    columns = table.readable()[:: 1 + len(table.readable()) // (MAX_COLUMNS + 1)]
+    keys = list(keys_of(table, target, settings.LEAST_CUSTOMERS))
+    key = max(keys, key=lambda key: (key.likeness, key.company), default=None)
+    if (
+        key
+        and key.likeness > settings.CUSTOMER_LIKENESS
+        and _is_arbitrary(table, target, key.column)
+    ):
+        name = repr(table.columns[key.column].name)
+        links.append(_to_first(key.codes))
+        together.append(f"rows that share {name}")
+        noticed.append(
+            f"Rows that share {name} nearly always share their label, as a customer's would, so "
+            "the features had to help on new values of it. If your new rows will have known "
+            "values, pass a cv that shuffles."
+        )
+    copies = _copies(table, columns, hashes)
+    links.append(copies)
+    if (copies != rows).mean() > settings.WORTH_A_MENTION:
+        together.append("copies")
+        noticed.append(f"{(copies != rows).mean():.0%} of the rows are copies of others.")
+    # Rows that share a few levels are alike by chance, so only measurements can show near-copies.
+    measured = [i for i in columns if _is_measured(table, i)]
+    if np.median(_expected_alike(table, measured)) > settings.CHANCE_COPIES:
+        measured = []
+    distinct = np.flatnonzero(copies == rows)
+    twins = distinct[twin_links(table.take(distinct), target.take(distinct), measured, seed)]
+    units = linked(np.hstack([*([rows, link] for link in links), twins]), len(rows))
+    if twins.size:
+        together.append("near-copies")
+        noticed.append(
+            "Many rows have near-copies with the same label. If they are one customer's or the "
+            "like, name the groups. If an oversampler made them, oversample after this step."
+        )
+    return units, " and ".join(together), noticed
+
+
+def is_ordered(table: Table, target: Target) -> bool:
+    """Whether neighbouring rows are alike both in their labels and, within a class, in a column."""
+    chance = 4 / np.sqrt(len(target))
+    labels = max(_autocorrelation(target.truth(goal).astype(float)) for goal in target.goals())
+    if labels < chance:
+        return False
+    order = np.argsort(target.strata(), kind="stable")
+    strata = target.strata()[order]
+    for i in table.readable()[:MAX_COLUMNS]:
+        ranks = pd.Series(table.values[i][order]).rank(na_option="top").to_numpy()
+        means = np.bincount(strata, ranks) / np.maximum(np.bincount(strata), 1)
+        if _autocorrelation(ranks - means[strata]) > max(chance, settings.ORDERED_LIKENESS):
+            return True
+    return False
+
+
+def _autocorrelation(values: np.ndarray) -> float:
+    centred = values - values.mean()
+    return float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-9))
+
+
+def _is_arbitrary(table: Table, target: Target, column: int) -> bool:
+    """Whether a column only names things. In a measurement, near values have near labels too."""
+    if table.columns[column].is_categorical:
+        return True
+    first = np.unique(table.values[column], return_index=True)[1]
+    return max(_autocorrelation(target.truth(g)[first].astype(float)) for g in target.goals()) < 0.3
+
+
+def _to_first(codes: np.ndarray) -> np.ndarray:
+    """For each row, the first that has its code."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def _copies(table: Table, columns: list[int], hashes: np.ndarray) -> np.ndarray:
+    """For each row, the first that equals it, unless chance alone would make rows so alike."""
+    rows, first = np.arange(len(table)), _to_first(hashes)
+    if (first == rows).all():
+        return rows
+    return np.where(_expected_alike(table, columns) < settings.CHANCE_COPIES, first, rows)
+
+
+def _expected_alike(table: Table, columns: list[int]) -> np.ndarray:
+    """For each row, how many would equal it in these columns, were the columns independent."""
+    expected = np.full(len(table), float(len(table)))
+    for i in columns:
+        codes = pd.factorize(table.values[i], use_na_sentinel=False)[0]
+        expected *= np.bincount(codes)[codes] / len(table)
+    return expected
+
+
+def _is_measured(table: Table, column: int) -> bool:
+    glance = table.values[column][:: 1 + len(table) // 500]
+    return not table.columns[column].is_categorical and len(pd.unique(glance)) > FEW_VALUES
