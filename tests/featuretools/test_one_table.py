@@ -103,7 +103,7 @@ def test_other_models_get_no_missing_values(model, loans, entityset_of, assert_r
 
 def test_paper_strategy(loans, entityset_of, assert_replays):
     entityset = entityset_of(loans[0])
-    matrix, features = run(entityset, loans[1], strategy="paper", model="random_forest")
+    matrix, features = run(entityset, loans[1], strategy="paper", model="linear")
     assert 0 < len(features) - len(OWN) <= len(OWN)
     assert_replays(matrix, features, entityset)
 

@@ -8,6 +8,7 @@ from lfe_plugins.cli import main
 from lfe_plugins.recommender import load_weights
 from lfe_plugins.recommender.quantile_sketch import quantile_sketch
 from lfe_plugins.search.paper import random_pairs
+from lfe_plugins.transformations import PAPER_UNARY
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,9 @@ def data():
 
 
 def test_shipped_weights_fold_a_two_tailed_feature(data):
-    best = recommend(*data, "linear", transformations="unary", threshold=0)[0]
+    assert recommend(*data, "linear", transformations="unary", threshold=0)[0].features == ("x",)
+    formulas = [t.name for t in PAPER_UNARY if not t.reads_label]
+    best = recommend(*data, "linear", transformations=formulas, threshold=0)[0]
     assert best.features == ("x",)
     assert best.transformation in ("square", "sqrt", "log")
 
