@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from lfe_plugins.training.corpus import CorpusTable
 
 HELP = "Train a recommender on a folder of tables or on OpenML data sets."
-_LIMITS = ("rows", "classes", "columns", "pairs")
+_LIMITS = ("rows", "classes", "columns", "pairs", "repeats")
 _PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit in _LIMITS))
 
 
@@ -37,14 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
     add("--forecaster-only", action="store_true", help="keep the ranker of --start as it is")
-    add("--epochs", type=positive, help="passes over the samples (default: 20; 8 for paper)")
+    add("--epochs", type=positive, help="passes over the samples (default: 20; 2 for paper)")
     add("--folds", type=int, default=3, help="to validate by family; 0 skips it (default: 3)")
 
     add = parser.add_argument_group("labels for --strategy paper").add_argument
     add("--theta", type=float, help="the rise in F1 that counts as useful (default: 0.01)")
     add("--classifier", metavar="CLASS", help="label with this one, such as sklearn.svm.SVC")
     add("--parameters", type=json.loads, metavar="JSON", help="the classifier's parameters")
-    for limit, default in zip(_LIMITS, (500, 5, 50, 60)):
+    for limit, default in zip(_LIMITS, (500, 5, 50, 60, 12)):
         add(f"--max-{limit}", type=positive, metavar="N", help=f"from a table (default: {default})")
     add_running_arguments(parser)
 

@@ -65,7 +65,7 @@ def recommend(
         From `lfe train --strategy paper`, in place of the shipped ones.
     """
     table = to_table(X)
-    ranked = _rank(
+    ranked = rank_paradigms(
         table,
         to_target(y, len(table)),
         load_weights("paper", kind_of(model).name, weights, sketch=SKETCH),
@@ -95,7 +95,7 @@ def paper_features(
 ) -> list[Feature]:
     """What `recommend` recommends, as features to build."""
     trained = load_weights("paper", model, weights, sketch=SKETCH)
-    ranked = _rank(table, target, trained, limits, max_features, random_state, threshold)
+    ranked = rank_paradigms(table, target, trained, limits, max_features, random_state, threshold)
     return [feature for _, _, feature in ranked]
 
 
@@ -114,7 +114,7 @@ def random_pairs(n: int, count: int, random: np.random.Generator) -> np.ndarray:
     return np.column_stack([numbers - before[j], j])
 
 
-def _rank(
+def rank_paradigms(
     table: Table,
     target: Target,
     trained: Weights,

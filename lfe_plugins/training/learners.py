@@ -44,17 +44,22 @@ def stock_classifier(model: str) -> Any:
     }[model]
 
 
-def _predict_with(
-    classifier: Any, values: np.ndarray, y: np.ndarray, held_out: np.ndarray, seed: int
-) -> np.ndarray:
+def seeded(classifier: Any, seed: int) -> Any:
+    """An unfitted copy, so that both sides of a comparison make the same random choices."""
     from sklearn.base import clone
 
     unseeded = [k for k, v in classifier.get_params().items() if "random_state" in k and v is None]
+    return clone(classifier).set_params(**dict.fromkeys(unseeded, seed))
+
+
+def _predict_with(
+    classifier: Any, values: np.ndarray, y: np.ndarray, held_out: np.ndarray, seed: int
+) -> np.ndarray:
     predicted = np.zeros(len(y), bool)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Constructed columns are often constant or ill-scaled.
         for is_test in held_out:
-            model = clone(classifier).set_params(**dict.fromkeys(unseeded, seed))
+            model = seeded(classifier, seed)
             model.fit(values.T[~is_test], y[~is_test])
             predicted[is_test] = model.predict(values.T[is_test])
     return predicted
@@ -77,7 +82,7 @@ def _random_forest(
     return _vote(trees.forest, values, y, held_out, *_forest_draws(len(y), seed))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=16)  # A problem's repeats take turns, each with its own seed.
 def _forest_draws(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """How often each tree draws each row, and the coins that pick its splits' columns."""
     random, shape = np.random.default_rng(seed), (FOREST_TREES, rows)

@@ -15,25 +15,29 @@ from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Classification
 from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.learners import Learner, learner_for
-from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Transformation
+from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY, Ratio, Transformation
 from lfe_plugins.transformations.statistics import present
 
-FOLDS = 10
 THETA = 0.01  # The rise in F1 that makes a transformation useful.
+# One cross-validation of 500 rows errs by more than θ. Repeats of two folds cut that error most
+# for their cost, since each fit is small and tests half of the rows.
+FOLDS, FEWEST_REPEATS, MOST_REPEATS = 2, 3, 12
+CLASS_ROWS = 10  # The fewest on each side of a problem.
 
 
 @dataclass(frozen=True)
 class Limits:
     """How much of each table is labelled, so that no table crowds out the others."""
 
-    rows: int = 500
+    rows: int = 500  # For each repeat.
     classes: int = 5  # The commonest, each against the rest.
     columns: int = 50  # For each class.
     pairs: int = 60  # For the whole table; each is labelled in both orders.
+    repeats: int = MOST_REPEATS  # Of the cross-validation, for a label that stays in doubt.
 
     def __post_init__(self) -> None:
-        if self.rows < 2 * FOLDS:
-            raise InputError(f"{FOLDS}-fold labels need at least {2 * FOLDS} rows from a table.")
+        if self.rows < 2 * CLASS_ROWS:
+            raise InputError(f"Labels need at least {2 * CLASS_ROWS} rows from a table.")
 
 
 @dataclass(frozen=True)
@@ -81,15 +85,6 @@ class Trial:
     def unary_gains(self, column: np.ndarray) -> np.ndarray:
         return np.array([self.score_of(t, [column]) for t in PAPER_UNARY]) - self.score([column])
 
-    def binary_gains(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """A row for (a, b), and one for (b, a), where only the ratio tells a model anything new."""
-        forward = [self.score_of(t, [a, b]) for t in PAPER_BINARY]
-        backward = [
-            self.score_of(t, [b, a]) if t.name == "ratio" else score
-            for t, score in zip(PAPER_BINARY, forward)
-        ]
-        return np.array([forward, backward]) - self.score([a, b])
-
     def _predict(self, columns: Sequence[np.ndarray], held_out: np.ndarray) -> np.ndarray:
         return self.learner(np.array([filled(c) for c in columns]), self.y, held_out, self.seed)
 
@@ -100,6 +95,59 @@ class Trial:
         return sum(n / max(2 * n + wrong + missed, 1) for n in (right, hit))
 
 
+@dataclass(frozen=True)
+class Repeats:
+    """Trials on fresh rows and folds, whose paired gains are averaged."""
+
+    draws: tuple[tuple[np.ndarray, Trial], ...]  # Each trial, after the rows that it is of.
+
+    @classmethod
+    def of(
+        cls,
+        learner: Learner,
+        hits: np.ndarray,
+        rows: int,
+        seed: int,
+        repeats: int = MOST_REPEATS,
+        folds: int = FOLDS,
+    ) -> Repeats:
+        def draw(its_seed: int) -> tuple[np.ndarray, Trial]:
+            drawn = sample_rows(hits, rows, its_seed)
+            y = hits[drawn].astype(np.intp)
+            return drawn, Trial(learner, y, stratified_folds(y, folds, its_seed), its_seed)
+
+        return cls(tuple(draw(seed * repeats + repeat) for repeat in range(repeats)))
+
+    def unary_gains(self, column: np.ndarray) -> np.ndarray:
+        return self._gains([column], [(t, 1) for t in PAPER_UNARY])
+
+    def binary_gains(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """A row for (a, b), and one for (b, a), where only the ratio tells a model anything new."""
+        *forward, inverse = self._gains([a, b], [*((t, 1) for t in PAPER_BINARY), (Ratio, -1)])
+        return np.array([forward, np.where([t is Ratio for t in PAPER_BINARY], inverse, forward)])
+
+    def _gains(
+        self, parents: list[np.ndarray], candidates: list[tuple[type[Transformation], int]]
+    ) -> np.ndarray:
+        """A candidate is a transformation, and 1 or -1 for the order of its inputs. One whose gain
+        is two standard errors short of θ is repeated no more, which saves most of the work."""
+        gains = np.full((len(candidates), len(self.draws)), np.nan)
+        doubtful = np.arange(len(candidates))
+        for repeat, (rows, trial) in enumerate(self.draws):
+            inputs = [parent[rows] for parent in parents]
+            baseline = trial.score(inputs)
+            for i in doubtful:
+                transformation, order = candidates[i]
+                gains[i, repeat] = trial.score_of(transformation, inputs[::order]) - baseline
+            if repeat + 1 >= FEWEST_REPEATS:
+                so_far = gains[doubtful, : repeat + 1]
+                errors = so_far.std(axis=1) / np.sqrt(repeat)
+                doubtful = doubtful[so_far.mean(axis=1) + 2 * errors > THETA]
+            if not len(doubtful):
+                break
+        return np.nanmean(gains, axis=1)
+
+
 def label_source(source: CorpusTable, model: Any, limits: Limits, seed: int) -> TableLabels:
     """Label a table with a kind of model's name, or with a scikit-learn classifier."""
     frame, y = source.load()
@@ -108,19 +156,16 @@ def label_source(source: CorpusTable, model: Any, limits: Limits, seed: int) -> 
     inputs: dict[int, list] = {1: [], 2: []}
     gains: dict[int, list] = {1: [], 2: []}
     for problem in problems(table, y, limits, seed):
-        rows = sample_rows(y == problem.label, limits.rows, seed)
-        hits = (y[rows] == problem.label).astype(np.intp)
-        trial = Trial(learner, hits, stratified_folds(hits, FOLDS, seed), seed)
+        repeats = Repeats.of(learner, y == problem.label, limits.rows, seed, limits.repeats)
         at = {
             c: origins.setdefault((problem.label, c), len(origins)) for c in problem.columns[:, 0]
         }
-        values = {c: table.values[c][rows] for c in at}
         for column in at:
             inputs[1].append([at[column]])
-            gains[1].append(trial.unary_gains(values[column]))
+            gains[1].append(repeats.unary_gains(table.values[column]))
         for a, b in problem.pairs:
             inputs[2] += [[at[a], at[b]], [at[b], at[a]]]
-            gains[2].extend(trial.binary_gains(values[a], values[b]))
+            gains[2].extend(repeats.binary_gains(table.values[a], table.values[b]))
     # Sketches show every row, as they will when a recommendation is made.
     sketches = [quantile_sketch(table.values[c][:, None], y == label) for label, c in origins]
     return TableLabels(
@@ -137,7 +182,7 @@ def label_source(source: CorpusTable, model: Any, limits: Limits, seed: int) -> 
 def problems(table: Table, y: np.ndarray, limits: Limits, seed: int) -> Iterator[Problem]:
     counts = np.bincount(y)
     commonest = np.argsort(-counts, kind="stable")[: limits.classes] if len(counts) > 2 else [1]
-    labels = [int(c) for c in commonest if FOLDS <= counts[c] <= len(y) - FOLDS]
+    labels = [int(c) for c in commonest if CLASS_ROWS <= counts[c] <= len(y) - CLASS_ROWS]
     random, usable = np.random.default_rng(seed), numeric_columns(table)
     for label in labels:
         columns = np.sort(random.permutation(usable)[: limits.columns])
@@ -146,11 +191,11 @@ def problems(table: Table, y: np.ndarray, limits: Limits, seed: int) -> Iterator
 
 
 def sample_rows(hits: np.ndarray, limit: int, seed: int) -> np.ndarray:
-    """At most `limit` rows, in the classes' proportions but with a row of each for every fold."""
+    """At most `limit` rows, in the classes' proportions but with CLASS_ROWS of each."""
     if len(hits) <= limit:
         return np.arange(len(hits))
     random = np.random.default_rng(seed)
-    kept = int(np.clip(round(limit * hits.mean()), FOLDS, limit - FOLDS))
+    kept = int(np.clip(round(limit * hits.mean()), CLASS_ROWS, limit - CLASS_ROWS))
     parts = ((np.flatnonzero(hits), kept), (np.flatnonzero(~hits), limit - kept))
     return np.sort(np.concatenate([random.choice(rows, n, replace=False) for rows, n in parts]))
 

@@ -1,9 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from lfe_plugins.benchmark.experiments.paper import comparison, representations
+from lfe_plugins.benchmark.experiments.paper import comparison, representations, validation
 from lfe_plugins.benchmark.experiments.paper.claims import claims, method_summary
 from lfe_plugins.cli import main
 from lfe_plugins.training import classifiers
@@ -22,7 +24,9 @@ def benchmark(history_folder, tmp_path, monkeypatch):
     return run
 
 
-def test_classifiers_and_representations_share_their_samples(benchmark, tmp_path):
+def test_classifiers_and_representations_share_their_samples(benchmark, tmp_path, monkeypatch):
+    # On so few rows, a column of noise gains 0.01 by luck; only the planted one gains 0.2.
+    monkeypatch.setattr(validation, "gather", partial(classifiers.gather, theta=0.2))
     options = ["--model", "linear", "--folds", "2"]
     first = benchmark("paper-classifiers", *options).set_index(["transformation", "by"])
     assert len(first) == 28 and first.loc[("zscore", "family"), "positives"] == 0
@@ -46,8 +50,8 @@ def test_methods_find_the_planted_feature(benchmark):
 
 def test_compiled_linear_labels_are_the_stock_ones(benchmark):
     rows = benchmark("paper-labels", "--models", "linear", "--tables", "1")
-    gaps = rows.groupby("between")["gain_gap"].mean()
-    assert gaps["compiled, stock"] < 0.002 < gaps["stock, stock with another seed"]
+    gaps = (rows["one"] - rows["other"]).abs().groupby(rows["between"]).mean()
+    assert gaps["compiled and stock"] < 0.002 < gaps["two seeds, ten folds once"]
 
 
 def test_a_method_out_of_time_is_counted(history_folder, monkeypatch):

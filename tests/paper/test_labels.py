@@ -10,7 +10,9 @@ from lfe_plugins.training.corpus import cut_at_quantile, list_tables
 from lfe_plugins.training.history import folds_by
 from lfe_plugins.training.learners import learner_for, stock_classifier
 from lfe_plugins.training.paper_labels import (
+    THETA,
     Limits,
+    Repeats,
     Trial,
     label_source,
     sample_rows,
@@ -65,9 +67,27 @@ def test_labels_find_what_was_planted(history_folder):
 
 def test_only_the_product_solves_exclusive_or():
     y = (A * (B - 5.5) > 0).astype(np.intp)
-    gains = Trial(learner_for("linear"), y, HELD_OUT, 0).binary_gains(A, B - 5.5)
+    gains = Repeats.of(learner_for("linear"), y > 0, 400, 0).binary_gains(A, B - 5.5)
     found = dict(zip((t.name for t in PAPER_BINARY), gains[0]))
     assert found["product"] > 0.3 and max(found["sum"], found["difference"]) < 0.1
+
+
+def test_repeats_stop_noise_from_looking_useful():
+    hits = np.random.default_rng(1).random(5_000) < 0.5
+    columns = np.random.default_rng(2).lognormal(size=(8, 5_000))
+
+    def gains(**scheme):
+        repeats = Repeats.of(learner_for("random_forest"), hits, 500, 0, **scheme)
+        return np.array([repeats.binary_gains(a, b) for a, b in zip(columns, columns[1:])])
+
+    once, repeated = gains(repeats=1, folds=10), gains()
+    assert repeated.std() < 0.6 * once.std()
+    assert np.mean(repeated > THETA) < 0.5 * np.mean(once > THETA)
+
+
+def test_only_the_ratio_differs_between_a_pairs_orders():
+    forward, backward = Repeats.of(learner_for("linear"), Y > 0, 400, 0).binary_gains(A, B + 1)
+    assert (forward == backward).tolist() == [t.name != "ratio" for t in PAPER_BINARY]
 
 
 def test_a_rare_class_survives_the_row_cap_and_reaches_every_fold():

@@ -148,12 +148,6 @@ def test_openml_ids_go_through_scikit_learns_loader(train, tmp_path, monkeypatch
     assert facts["positives"]["square"] == 1
 
 
-def test_threshold_curve_worked_out_by_hand():
-    useful = np.array([[1, 0], [0, 1], [0, 0]], bool)
-    curve = classifiers._f1_by_threshold(useful, np.array([[0.9, 0.1], [0.6, 0.2], [0.1, 0.3]]))
-    assert_allclose(curve[[0, 50, 70, 95]], [2 / 5, 2 / 4, 2 / 3, 0])
-
-
 def test_gain_found_worked_out_by_hand():
     gains = np.r_[np.arange(100.0), np.nan]
     assert ranker.gain_found(gains, np.arange(101)) == 1

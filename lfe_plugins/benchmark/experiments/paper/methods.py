@@ -140,8 +140,9 @@ def _evaluation_based(fold: Fold) -> Recipe:
 
 
 def _lfe(family: Family, fold: Fold) -> Recipe:
-    names = [t.name for t in family]
-    lfe = LFETransformer(fold.model, "paper", names, keep_rows=True, random_state=fold.seed)
+    """With no threshold, since the paper has each method add as many features as there are."""
+    names, seed = [t.name for t in family], fold.seed
+    lfe = LFETransformer(fold.model, "paper", names, random_state=seed, threshold=0, keep_rows=True)
     return lfe.fit(fold.X, fold.y).recipe_
 
 

@@ -14,6 +14,7 @@ from lfe_plugins.benchmark.experiments.paper.plots import plot_sketch
 from lfe_plugins.benchmark.experiments.paper.representations import rival_representations
 from lfe_plugins.errors import InputError
 from lfe_plugins.training.classifiers import cross_validate, gather, label_tables, measure
+from lfe_plugins.training.history import folds_by
 from lfe_plugins.transformations import PAPER_BINARY, PAPER_UNARY
 
 
@@ -31,16 +32,16 @@ def validate_classifiers(
     variants.update(rival_representations(history, runner) if rivals else {})
     for representation, samples, by in product(variants, gathered, ("sample", "family")):
         samples = replace(samples, features=variants[representation])
-        held_out = cross_validate(samples, by, folds, runner, seed=seed, only=only)
-        for name, scores in held_out.items():
+        masks = folds_by(samples.groups(by), folds, seed)
+        for name, held_out in cross_validate(samples, masks, runner, seed=seed, only=only).items():
             useful = samples.useful[:, list(samples.names).index(name)]
             keys = {"representation": representation, "transformation": name, "by": by}
             always = 2 * useful.mean() / (1 + useful.mean())  # The F1 of always saying "useful".
             shares = {"samples": len(useful), "positives": useful.mean(), "f1_always": always}
-            records.append({**keys, **shares, **measure(useful, scores)})
+            records.append({**keys, **shares, **measure(useful, held_out.scores)})
     if not records:
         raise InputError("The tables give too few samples to validate. Add more tables.")
-    rows = experiment.save(pd.DataFrame(records).astype({"auc": float}))
+    rows = experiment.save(pd.DataFrame(records).astype({"balanced_f1": float, "auc": float}))
     plot_sketch(experiment.output / "paper-sketch.png")
     shown = "representation" if rivals else "transformation"
     yield rows.groupby([shown, "by"], sort=False).mean(numeric_only=True)
