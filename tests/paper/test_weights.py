@@ -99,3 +99,5 @@ def test_shipped_weights_are_the_papers_networks(model):
     assert (shipped.model, shapes) == (model, [(400, 400)] * 10 + [(800, 400)] * 4)
     assert shipped.provenance["samples"]["unary"] >= 10_000
     assert shipped.provenance["samples"]["binary"] >= 30_000
+    cuts = {tried["threshold"]: tried["cut"] for tried in shipped.provenance["thresholds"]}
+    assert cuts[shipped.threshold] == max(cuts.values()) >= 0
