@@ -21,7 +21,7 @@ from lfe_plugins.transformations.statistics import present
 THETA = 0.01  # The rise in F1 that makes a transformation useful.
 # One cross-validation of 500 rows errs by more than θ. Repeats of two folds cut that error most
 # for their cost, since each fit is small and tests half of the rows.
-FOLDS, FEWEST_REPEATS, MOST_REPEATS = 2, 3, 12
+FOLDS, FEWEST_REPEATS = 2, 3
 CLASS_ROWS = 10  # The fewest on each side of a problem.
 
 
@@ -33,7 +33,7 @@ class Limits:
     classes: int = 5  # The commonest, each against the rest.
     columns: int = 50  # For each class.
     pairs: int = 60  # For the whole table; each is labelled in both orders.
-    repeats: int = MOST_REPEATS  # Of the cross-validation, for a label that stays in doubt.
+    repeats: int = 12  # Of the cross-validation, for a label that stays in doubt.
 
     def __post_init__(self) -> None:
         if self.rows < 2 * CLASS_ROWS:
@@ -108,7 +108,7 @@ class Repeats:
         hits: np.ndarray,
         rows: int,
         seed: int,
-        repeats: int = MOST_REPEATS,
+        repeats: int = Limits.repeats,
         folds: int = FOLDS,
     ) -> Repeats:
         def draw(its_seed: int) -> tuple[np.ndarray, Trial]:
