@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import every_feature, feature, mixed_table, recipe_of
+from sklearn.metrics import roc_auc_score
 
 from lfe_plugins import LFETransformer
 from lfe_plugins.cli import main
@@ -194,3 +195,14 @@ def test_group_means_do_not_add_up_to_the_one_row_that_they_leave_out():
     X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=601), "key": np.arange(601) // 6})
     *means, overall = recipe_of(X, feature("group_mean", 0, 1)).steps[0].transformation.values
     assert abs(601 * overall - sum(7 * mean - overall for mean in means) - X.x[600]) > 0.01
+
+
+def test_the_difference_between_two_rates_tells_no_more_than_a_cell_of_five_rows():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"key": np.arange(6_000) // 8, "fee": random.uniform(0, 100, 6_000)})
+    y = random.integers(0, 2, 6_000)
+    recipe = recipe_of(X, feature("target_rate", 0, variant=1), y=y)
+    assert "folds by" in recipe.outputs[0].formula
+    difference = recipe.for_new_rows().features(X) - recipe.features(X)
+    cells_of_five = np.repeat(y.reshape(-1, 5).mean(axis=1), 5)
+    assert roc_auc_score(y, difference[:, 0]) < roc_auc_score(y, cells_of_five)

@@ -81,8 +81,8 @@ class Runs:
     """For each cell of a lookup and each fold, the neighbouring folds that are left out with it.
 
     A run reaches halfway to the cell's next rows, so a training row that rounding moves into an
-    empty fold is still left out. Unless rows may be kept, it holds two rows or more: the
-    difference between two stored figures would otherwise be one row's label.
+    empty fold is still left out. Unless rows may be kept, it holds two rows or more, so that its
+    bounds place no single row.
     """
 
     def __init__(
@@ -97,12 +97,32 @@ class Runs:
         self._runs += np.arange(cells)[:, None] * self._shape[1]
         # Where rows may be kept, a fold beyond `reach` of the cell's rows needs nothing left out.
         self.guarded = distance <= (self._shape[1] if least_rows > 1 else reach)
+        self._decoys = self._draw_decoys(cell, counts, least_rows)
 
     def others(self, weights: np.ndarray) -> np.ndarray:
         """(cells, folds): the total weight of the cell's rows outside the fold's run."""
         sums = self._by_fold(weights)
         own = np.bincount(self._runs.ravel(), sums.ravel(), sums.size)[self._runs]
         return np.maximum(sums.sum(axis=1, keepdims=True) - own * self.guarded, 0)
+
+    def decoys(self, values: np.ndarray) -> np.ndarray:
+        """(cells, folds): the total of `values` over the decoys of the fold's run."""
+        runs, rows = self._decoys
+        return np.bincount(runs, values[rows], self._runs.size)[self._runs]
+
+    def _draw_decoys(
+        self, cell: np.ndarray, counts: np.ndarray, least_rows: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The difference between two stored figures describes a run. Rows of other cells make a
+        small run, or a small remainder, up to `least_rows`, so that it shows no label."""
+        inside = np.bincount(self._runs.ravel(), counts.ravel(), counts.size).reshape(self._shape)
+        fewest = np.minimum(inside, counts.sum(axis=1, keepdims=True) - inside).astype(np.int64)
+        fewest[-1] = 0  # The last cell is of keys that are not listed.
+        short = np.flatnonzero((fewest > 0) & (fewest < least_rows))
+        runs = np.repeat(short, least_rows - fewest.ravel()[short])
+        rows = np.random.default_rng(0).integers(len(cell), size=len(runs))
+        is_foreign = cell[rows] != runs // self._shape[1]
+        return runs[is_foreign], rows[is_foreign]
 
     def _by_fold(self, weights: np.ndarray | None) -> np.ndarray:
         size = self._shape[0] * self._shape[1]

@@ -126,11 +126,13 @@ class TargetRate(FoldedLookup):
         while folds is None and _shows_own_labels(cells, target, labels):
             cells = Cells.of(inputs, max(2 * cells.least_rows, LEAST_ROWS))
 
-        def rates(totals: Any) -> np.ndarray:
+        def rates(totals: Any, decoys: Any = lambda values: 0) -> np.ndarray:
             weights = target.weights * (cells.of_rows < len(cells.listed))
             mass = totals(weights) + RATE_SMOOTHING
             hits = [
-                totals(weights * target.truth(label)) + RATE_SMOOTHING * share
+                totals(weights * target.truth(label))
+                - decoys(target.weights * (target.truth(label) - share))
+                + RATE_SMOOTHING * share
                 for label, share in zip(labels, target.means()[labels])
             ]
             return rounded(np.stack(hits, axis=-1) / mass[..., None], 3).clip(0, 1)
@@ -138,7 +140,8 @@ class TargetRate(FoldedLookup):
         plain = rates(cells.totals)
         values = plain[:, None]
         if folds is not None:
-            values = rates(Runs(cells.of_rows, len(plain), folds, cells.least_rows).others)
+            runs = Runs(cells.of_rows, len(plain), folds, cells.least_rows)
+            values = rates(runs.others, runs.decoys)
         return cells.lookup(cls, values, plain=plain, labels=labels)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
