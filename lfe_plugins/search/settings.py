@@ -60,7 +60,7 @@ ORDERED_LIKENESS = 0.2
 LEAST_CUSTOMERS, CUSTOMER_LIKENESS = 30, 0.8
 # Equal rows are copies if independent columns would give fewer than this many such rows.
 CHANCE_COPIES = 0.02
-# The share of copies that the verdict mentions.
+# The share of copies that the verdict mentions, and from which each is searched only once.
 WORTH_A_MENTION = 0.05
 # A near-copy lies where this many rows are expected, and at most this share of the way to the
 # 48th nearest row.

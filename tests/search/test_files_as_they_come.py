@@ -70,7 +70,7 @@ def test_the_gain_on_a_file_sorted_in_stretches_is_that_on_fresh_rows():
 def test_calendar_parts_of_a_time_series_are_kept():
     random, at = np.random.default_rng(0), pd.date_range("2012", periods=6_000, freq="30min")
     weather = np.convolve(random.normal(size=6_000), np.ones(30) / 8, "same")
-    y = pd.qcut(2 * np.sin(at.hour / 3.82) + (at.weekday < 5) + weather, 3, labels=False)
+    y = pd.qcut(2 * np.sin(at.hour / 3.82) + (at.day_of_week < 5) + weather, 3, labels=False)
     X = pd.DataFrame({"at": at, "wind": random.normal(size=6_000)})
     for lfe in (LFETransformer(), LFETransformer(time="at")):
         assert lfe.fit(X, y).verdict_.gain > 0.2
@@ -173,7 +173,7 @@ def test_a_real_gain_survives_duplicate_rows():
     once, twice = (
         LFETransformer("linear").fit(pd.concat([X] * n), np.tile(y, n)).verdict_ for n in (1, 2)
     )
-    assert twice.helped and once.low < twice.gain < once.high
+    assert twice.helped and twice.gain == pytest.approx(once.gain)
     assert "50% of the rows are copies" in str(twice)
 
 

@@ -88,6 +88,10 @@ def _at_random(
     hashes = structure.row_hashes(table)
     if groups is None:
         units, together, noticed = structure.find_units(table, target, hashes, seed)
+        rows, target = structure.without_copies(table, target, hashes)
+        if len(rows) < len(table):
+            table, positions, hashes = table.take(rows), positions[rows], hashes[rows]
+            units = np.unique(units[rows], return_inverse=True)[1]
     else:
         units, together, noticed = groups, "each group", []
     # Shuffled by content, so that neither the file's order nor a few more rows move the folds.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -39,7 +41,7 @@ def find_units(
     """A number for each row that only rows which may not vouch for it share; what those are, and
     what to tell the user."""
     rows, links, together, noticed = np.arange(len(table)), [], [], []
-    columns = table.readable()[:: 1 + len(table.readable()) // (MAX_COLUMNS + 1)]
+    columns = _compared(table)
     keys = list(keys_of(table, target, settings.LEAST_CUSTOMERS))
     key = max(keys, key=lambda key: (key.likeness, key.company), default=None)
     if (
@@ -76,6 +78,18 @@ def find_units(
     return units, " and ".join(together), noticed
 
 
+def without_copies(table: Table, target: Target, hashes: np.ndarray) -> tuple[np.ndarray, Target]:
+    """The rows to search. Where copies are common, the first carries the weight of them all:
+    a search that met each of them would take chance for a pattern."""
+    first = _copies(table, _compared(table), hashes)
+    first = _to_first(first * (target.labels.max() + 1) + target.labels)
+    rows = np.flatnonzero(first == np.arange(len(table)))
+    if len(rows) > (1 - settings.WORTH_A_MENTION) * len(table):
+        return np.arange(len(table)), target
+    weights = np.bincount(first, target.weights)[rows]
+    return rows, replace(target.take(rows), weights=weights / weights.mean())
+
+
 def is_ordered(table: Table, target: Target) -> bool:
     """Whether neighbouring rows are alike both in their labels and, within a class, in a column."""
     chance = 4 / np.sqrt(len(target))
@@ -90,6 +104,10 @@ def is_ordered(table: Table, target: Target) -> bool:
         if _autocorrelation(ranks - means[strata]) > max(chance, settings.ORDERED_LIKENESS):
             return True
     return False
+
+
+def _compared(table: Table) -> list[int]:
+    return table.readable()[:: 1 + len(table.readable()) // (MAX_COLUMNS + 1)]
 
 
 def _autocorrelation(values: np.ndarray) -> float:
