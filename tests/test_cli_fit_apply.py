@@ -82,13 +82,19 @@ def sessions(rows=1_500):
 @pytest.mark.parametrize(
     "role", ["--cv 3", "", "--group day", "--time day", "--time day --group day"]
 )
-def test_only_splits_that_divide_a_day_reward_memorising(role, capsys):
+def test_no_split_rewards_memorising_a_day(role):
     save(sessions(), "train.csv")
     options = f"--ignore day --transformations neighbour_rate {role}"
     assert lfe(f"fit train.csv -t y -o recipe.json {options}") == 0
-    divides_days = role == "--cv 3"
-    assert bool(Recipe.load("recipe.json").names) == divides_days
-    assert ("labels of 1,500 training rows" in capsys.readouterr().out) == divides_days
+    assert Recipe.load("recipe.json").names == []
+
+
+def test_splits_that_divide_a_day_would_reward_it(capsys):
+    """With a group for each row, nothing else is kept together."""
+    save(sessions().assign(row=range(1_500)), "train.csv")
+    options = "--ignore day --transformations neighbour_rate --group row"
+    assert lfe(f"fit train.csv -t y -o recipe.json {options}") == 0
+    assert "labels of 1,500 training rows" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("given", ["new.csv", "new.parquet"])

@@ -167,6 +167,14 @@ def test_oversampled_rows_do_not_vouch_for_each_other(how, model):
         assert lfe.set_params(cv=SHUFFLED).fit(X, y).verdict_.gain > 0.3
 
 
+@pytest.mark.parametrize("most_rows", [2_000, settings.MAX_ROWS])
+def test_a_number_of_folds_keeps_copies_together(most_rows, monkeypatch):
+    monkeypatch.setattr(settings, "MAX_ROWS", most_rows)
+    verdict = LFETransformer("linear", cv=5, keep_rows=True).fit(*oversampled("copies")).verdict_
+    assert (verdict.helped, verdict.held_out) == (False, "as cv says, with copies kept together")
+    assert "of the rows are copies" in str(verdict)
+
+
 def test_a_real_gain_survives_duplicate_rows():
     X = noise(1_500, 4)
     y = labels(4 * X.x0 * X.x1)

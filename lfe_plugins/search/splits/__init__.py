@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,20 @@ def make_splits(
         order = np.argsort(cv.times[positions], kind="stable")
         positions, sample = positions[order], sample.take(order)
     units = None if numbers is None else numbers[positions]
-    if pairs is not None:
-        how = "in time order" if isinstance(cv, TimeOrder) else "as cv says"
-        return _as_given(pairs, positions, sample, units, len(target), how)
-    return _at_random(table.take(positions), positions, sample, units, seed)
+    if pairs is None:
+        return _at_random(table.take(positions), positions, sample, units, seed)
+    how, noticed = "in time order" if isinstance(cv, TimeOrder) else "as cv says", []
+    if isinstance(cv, Integral) and units is None:
+        # A number of folds does not say which rows may vouch for which.
+        rows = table.take(positions)
+        found, together, noticed = structure.find_units(
+            rows, sample, structure.row_hashes(rows), seed
+        )
+        if together:
+            units, how = found, f"{how}, with {together} kept together"
+            pairs = [(positions[a], positions[b]) for a, b in given_splits(cv, sample, None, units)]
+    splits = _as_given(pairs, positions, sample, units, len(target), how)
+    return replace(splits, noticed=tuple(noticed))
 
 
 def _as_given(
