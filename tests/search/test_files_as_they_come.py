@@ -217,6 +217,13 @@ def shops(rows, levels, seed, spread):
     return X, labels(np.random.default_rng(9).normal(0, spread, levels)[shop] + X.x0, seed + 1)
 
 
+@pytest.mark.parametrize(("spread", "is_named"), [(3, True), (0.5, False)])
+def test_a_key_that_may_be_customers_is_named(spread, is_named):
+    verdict = LFETransformer("linear").fit(*shops(2_400, 300, 0, spread)).verdict_
+    assert verdict.held_out == "at random"
+    assert ("share 'shop' tend to" in str(verdict)) == is_named
+
+
 def test_a_category_of_many_levels_flatters_no_feature():
     train, fresh = shops(15_000, 700, 0, 1), shops(15_000, 700, 5, 1)
     lfe = LFETransformer().fit(*train)

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from lfe_plugins.search import settings
-from lfe_plugins.search.splits.keys import keys_of
+from lfe_plugins.search.splits.keys import Key, keys_of
 from lfe_plugins.search.splits.twins import linked, twin_links
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 
 MAX_COLUMNS = 64
 FEW_VALUES = 8
+NOTABLE_LIKENESS = 0.3  # From here, the gain on a key's known values says little of new ones.
 ORDERED = (
     "Neighbouring rows are alike, so the order of the file means something. If it is time and you "
-    "will predict later rows, name the time column."
+    "will predict later rows, name the time column. If it is by customer, name the groups."
 )
 
 
@@ -56,6 +57,12 @@ def find_units(
             f"Rows that share {name} nearly always share their label, as a customer's would, so "
             "the features had to help on new values of it. If your new rows will have known "
             "values, pass a cv that shuffles."
+        )
+    elif alike := [k for k in keys if _may_be_customers(table, target, k)]:
+        name = repr(table.columns[max(alike, key=lambda key: key.likeness).column].name)
+        noticed.append(
+            f"Rows that share {name} tend to share their label, and the verdict is for values of "
+            "it that were seen before. If your new rows will have new ones, name it as the groups."
         )
     copies = _copies(table, columns, hashes)
     links.append(copies)
@@ -121,6 +128,11 @@ def _is_arbitrary(table: Table, target: Target, column: int) -> bool:
         return True
     first = np.unique(table.values[column], return_index=True)[1]
     return max(_autocorrelation(target.truth(g)[first].astype(float)) for g in target.goals()) < 0.3
+
+
+def _may_be_customers(table: Table, target: Target, key: Key) -> bool:
+    is_alike = key.likeness > max(NOTABLE_LIKENESS, 5 * key.error)
+    return is_alike and _is_arbitrary(table, target, key.column)
 
 
 def _to_first(codes: np.ndarray) -> np.ndarray:
