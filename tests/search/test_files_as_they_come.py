@@ -111,6 +111,7 @@ def test_time_orders_the_splits_whatever_the_order_of_the_rows():
         ({"time": "city"}, "only dates or numbers"),
         ({"time": "gappy"}, "missing in 50 rows"),
         ({"time": ["x0", "x1"]}, "one column"),
+        ({"time": np.zeros(100, int)}, "not 100 values"),
         ({"time": "x0", "cv": 3}, "only one of them"),
     ],
 )

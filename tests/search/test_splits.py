@@ -60,6 +60,23 @@ def test_rows_of_one_time_stay_together_in_any_order():
         split(TimeOrder(np.zeros(400)))
 
 
+def test_a_time_that_fills_most_rows_is_tested_on_the_rest():
+    assert ends(split(TimeOrder(np.repeat([1, 2, 3], [360, 20, 20]))).rotations) == [
+        (359, 360, 399)
+    ]
+
+
+def test_one_group_is_not_blamed_on_the_time():
+    with pytest.raises(LFEError, match="too few groups"):
+        split(TimeOrder(np.arange(400)), np.zeros(400))
+
+
+def test_periods_with_only_one_class_before_them_sit_out():
+    splits = split(TimeOrder(np.arange(400)), y=Y & (np.arange(400) > 250))
+    assert splits.are_enough()
+    assert ends(splits.rotations) == [(339, 340, 399), (279, 280, 339)]
+
+
 def test_the_test_rows_of_one_index_pair_take_no_part_in_the_search():
     splits = split([(np.arange(100, 400), np.arange(90))])
     assert ends(splits.rotations) == [(399, 0, 89)]

@@ -77,7 +77,8 @@ def _as_given(
         return np.flatnonzero(np.bincount(rows, minlength=size)[positions])
 
     rotations = [(among_sampled(train), among_sampled(test)) for train, test in pairs]
-    rotations = [pair for pair in rotations if all(map(len, pair))]
+    # Nothing can be learnt from one class, as in the periods before the first fraud.
+    rotations = [p for p in rotations if all(map(len, p)) and np.ptp(target.labels[p[0]]) > 0]
     places = progress(target.strata(), np.arange(len(target)) if units is None else units)
     searched, tested = np.zeros((2, len(target)), bool)
     for train, test in rotations:

@@ -30,6 +30,11 @@ class TimeOrder:
     def pairs(self, groups: np.ndarray | None) -> list[Pair]:
         times = self.times
         edges = np.unique(np.sort(times)[(np.array(settings.PERIODS) * len(times)).astype(int)])
+        # If one time fills most of the rows, the test starts with the next.
+        edges = edges[edges > times.min()]
+        edges = edges if len(edges) else np.unique(times)[1:2]
+        if not len(edges):
+            raise InputError("The time has too few different values to test on later rows.")
         splits = []
         for start, stop in zip(edges, [*edges[1:], np.inf]):
             train, test = times < start, (times >= start) & (times < stop)
@@ -41,7 +46,7 @@ class TimeOrder:
             if train.any() and test.any():
                 splits.append((np.flatnonzero(train), np.flatnonzero(test)))
         if not splits:
-            raise InputError("The time has too few different values to test on later rows.")
+            raise InputError("There are too few groups to test on the later rows of other groups.")
         return splits
 
 
