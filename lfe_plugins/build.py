@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lfe_plugins.errors import InputError
 from lfe_plugins.models import accepts_missing
 from lfe_plugins.recipe.folding import FoldChooser, FoldRatings
 from lfe_plugins.recipe.model import Recipe
@@ -15,11 +16,13 @@ from lfe_plugins.recipe.names import output_names
 from lfe_plugins.recipe.steps import Output, Plan, Step
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
+from lfe_plugins.transformations.base import Transformation, is_built_in
 from lfe_plugins.transformations.feature import Feature, Term, columns_of, parts_of
 from lfe_plugins.transformations.limits import Limits
 from lfe_plugins.transformations.statistics import landmarks
 
 FILL_ROWS = 500
+PROBED_ROWS = 64
 
 
 def build_recipe(
@@ -130,6 +133,8 @@ class Builder:
         if fold is not None:
             terms, settings["folds"] = (fold, *terms), self.fitting_values(fold)
         fitted = first.transformation.fit(inputs, self.target, **settings)
+        if not is_built_in(first.transformation):
+            _check_row_by_row(fitted, inputs)
         step = Step(fitted, tuple(self._slots[term] for term in terms))
         self._steps.append(step)
         for output, feature in enumerate(variants):
@@ -142,3 +147,16 @@ class Builder:
             results = step.transformation.evaluate([self._slot_values(i) for i in step.inputs])
             self._values.update(enumerate(results, start=slot - output))
         return self._values[slot]
+
+
+def _check_row_by_row(fitted: Transformation, inputs: Sequence[np.ndarray]) -> None:
+    """Otherwise a row would be served with another value than it was trained with."""
+    probe = np.array([values[:: 1 + len(values) // PROBED_ROWS] for values in inputs])
+    if fitted.is_folded or probe.shape[1] < 2:
+        return
+    apart = [fitted.evaluate(list(part.copy())) for part in np.array_split(probe, 2, axis=1)]
+    if not np.allclose(np.hstack(apart), fitted.evaluate(list(probe)), equal_nan=True):
+        raise InputError(
+            f"{fitted.name!r} gives a row a value that depends on the other rows, so new rows "
+            "would get wrong ones. Learn statistics such as a mean in fit, not in apply."
+        )

@@ -142,6 +142,13 @@ def test_a_faulty_class_is_named():
         LFETransformer().fit(*parcels())
 
 
+@pytest.mark.parametrize("apply", [lambda s, x: x / x.mean(), lambda s, x: np.cumsum(x)])
+def test_one_that_reads_other_rows_is_refused(apply):
+    type("Mine", (Transformation,), {"name": "mine", "takes": ("number",), "apply": apply})
+    with pytest.raises(LFEError, match="depends on the other rows"):
+        LFETransformer().fit(*parcels())
+
+
 def test_one_that_memorises_labels_is_left_out():
     @dataclass(frozen=True)
     class MeanLabel(Transformation):
