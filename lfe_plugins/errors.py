@@ -19,6 +19,10 @@ class InputError(LFEError, ValueError):
     """A table, label, file or argument has a value that cannot be used."""
 
 
+class FormulaError(InputError):
+    """A formula cannot be read. The message's last lines point at the place."""
+
+
 class InputTypeError(LFEError, TypeError):
     """A table or argument is of a type that cannot be used."""
 

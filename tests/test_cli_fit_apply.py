@@ -70,6 +70,12 @@ def test_options_reach_the_transformer_and_the_report_is_written(folder):
     assert "cost" in (folder / "report.html").read_text("utf-8")
 
 
+def test_a_bad_formula_is_pointed_at(capsys):
+    save(sessions(), "train.csv")
+    assert lfe("fit train.csv -t y -o recipe.json --ignore day --suggest x/zz") == 1
+    assert capsys.readouterr().err.splitlines()[1:] == ["    x/zz", "      ^"]
+
+
 def sessions(rows=1_500):
     """Shuffled rows whose label only repeats within a day, which x and z give away."""
     random = np.random.default_rng(0)

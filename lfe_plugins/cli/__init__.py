@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from lfe_plugins import LFEError, __version__
-from lfe_plugins.errors import InputWarning
+from lfe_plugins.errors import FormulaError, InputWarning
 
 COMMANDS = ("fit", "apply", "select", "recommend", "sql", "train", "benchmark")
 LONGEST_CELL = 2**24
@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # As in `lfe ... | head`.
         return 141
     except (LFEError, OSError) as error:
-        print(f"{name}: {printable(str(error))}", file=sys.stderr)
+        lines = str(error).rsplit("\n", 2 * isinstance(error, FormulaError))
+        print(f"{name}:", "\n".join(map(printable, lines)), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"{name}: interrupted.", file=sys.stderr)

@@ -11,7 +11,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from lfe_plugins.errors import InputError
+from lfe_plugins.errors import FormulaError, InputError
 
 MAX_LENGTH = 4_000
 MAX_TOKENS = 400
@@ -78,7 +78,7 @@ class Syntax:
         before = "..." * (start > 0) + self.text[start:at]
         after = self.text[at:end] + "..." * (end < len(self.text))
         before, after = ("".join(c if c.isprintable() else " " for c in s) for s in (before, after))
-        return InputError(
+        return FormulaError(
             f"In the formula {before + after!r}, at character {at + 1}: {problem}"
             f"{'' if problem.endswith('?') else '.'}\n"
             f"    {before}{after}\n    {' ' * sum(map(_width, before))}^"
