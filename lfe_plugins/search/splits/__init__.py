@@ -56,7 +56,8 @@ def make_splits(
     units = None if numbers is None else numbers[positions]
     if pairs is None:
         return _at_random(table.take(positions), positions, sample, units, seed)
-    how, noticed = "in time order" if isinstance(cv, TimeOrder) else "as cv says", []
+    how = "in time order" if isinstance(cv, TimeOrder) else "as cv says"
+    noticed: list[str] = []
     if isinstance(cv, Integral) and units is None:
         # A number of folds does not say which rows may vouch for which.
         rows = table.take(positions)
