@@ -67,3 +67,12 @@ def test_each_objection_is_named(change, objection):
 def test_the_forecast_decides():
     assert not decide(EVIDENCE, lambda _: Forecast(-0.02, 0.03)).helped
     assert decide(EVIDENCE, lambda _: Forecast(0.05, 0.05)).low == pytest.approx(-0.05, abs=0.002)
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "random_forest", "linear"])
+def test_the_shipped_forecaster_reads_the_evidence(model):
+    forecaster = learned_forecaster(model, None)
+    worse_ranking = replace(EVIDENCE, ranking=Gain(-0.1, 0.02, 0.1), by_rotation=(0.3, 0, 0))
+    assert forecaster(EVIDENCE) != measured_forecaster(EVIDENCE)
+    assert forecaster(EVIDENCE) != forecaster(worse_ranking)
+    assert forecaster(EVIDENCE).gain == pytest.approx(0.1, abs=0.04)
