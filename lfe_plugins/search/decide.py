@@ -15,6 +15,8 @@ from lfe_plugins.verdict import Verdict
 
 HELPED = "The features helped."
 PROBABLY = "The features probably helped, though the interval includes no gain."
+ONLY_NEARBY = "the best features helped only where a row's neighbours in the file were known"
+UNUSED = "the model made no use of the new columns"
 
 Forecaster = Callable[[Evidence], Forecast]
 
@@ -55,6 +57,9 @@ def decide(evidence: Evidence, forecaster: Forecaster, scoring: str = "") -> Ver
         )  # fmt: skip
         margin, is_sure = rise - settings.KEEP * scores.error, verdict.score_low > 0
     if objection := _objection(evidence, margin):
+        if objection == ONLY_NEARBY and evidence.in_runs:  # Give the figures that decided.
+            in_runs = replace(evidence, loss=evidence.in_runs, scores=None, profile=None)
+            verdict = decide(in_runs, measured_forecaster)
         return replace(verdict, reason=f"Nothing helped: {objection}, so none was added.")
     return replace(verdict, helped=True, reason=HELPED if is_sure else PROBABLY)
 
@@ -62,7 +67,7 @@ def decide(evidence: Evidence, forecaster: Forecaster, scoring: str = "") -> Ver
 def _objection(evidence: Evidence, margin: float) -> str:
     loss, runs = evidence.loss, evidence.in_runs
     if loss.share == loss.error == 0:
-        return "the model made no use of the new columns"
+        return UNUSED
     if not margin > 0:
         if loss.share > 0 and not evidence.scores:
             return "the gain of the best features is too slight or uncertain to count on"
@@ -72,5 +77,5 @@ def _objection(evidence: Evidence, margin: float) -> str:
     if not evidence.profile:
         return "no one feature held up on its own"
     if runs and runs.share < settings.SURVIVING * loss.share:
-        return "the best features helped only where a row's neighbours in the file were known"
+        return ONLY_NEARBY
     return ""

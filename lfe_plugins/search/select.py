@@ -42,7 +42,10 @@ def select(problem: Problem, shared: Shared) -> Selection:
     """The first rotation tries every family. The others try only those that show promise."""
     first_pair, *others = problem.splits.rotations
     first = Rotation(problem, first_pair, shared, FAMILIES)
-    tried = _add_in_turn(Selection([first], list(first.families), []), settings.PROMISE)
+    tried, test = list(first.families), first_pair[1]
+    is_slight = len(test) < min(settings.ENOUGH_TO_STOP, len(problem.rows) / 4)
+    if not is_slight and np.ptp(problem.splits.target.labels[test]):
+        tried = _add_in_turn(Selection([first], tried, []), settings.PROMISE)
     rotations = [first]
     if not tried:
         return Selection(rotations, list(first.families), [])

@@ -75,6 +75,8 @@ LEAST_TWINS, TWIN_DISSENT = 0.2, 0.15
 WORTH_A_REFIT = 0.008
 # Standard errors by which a family must lower the first rotation's loss for the others to be run.
 PROMISE = -0.5
+# Fewer rows than this, if also under a quarter of all, are too few to stop a search by themselves.
+ENOUGH_TO_STOP = 1_000
 # A pick that only one rotation made must remove this share of the loss from its test rows. One
 # that recurs need only do no harm there. At 0.02 features were steadier, but gained 2 points less.
 LEAST_HELD_OUT = 0.005

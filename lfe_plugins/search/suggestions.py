@@ -24,8 +24,8 @@ def read_suggestions(
         feature = parse_formula(text, table.columns, target.classes)
         if not limits.may_read(columns_of(feature)):
             raise InputError(
-                f"The suggestion {text!r} reads columns that exclude bars, or that are in no one "
-                "list of combine. Change one or the other."
+                f"The suggestion {text!r} reads a column that exclude bars, or columns that are in "
+                "no one list of combine. A LightGBM model's constraints count as those two."
             )
         kinds = [part.transformation for part in parts_of(feature) if isinstance(part, Feature)]
         if not limits.keep_rows and any(kind.needs_rows for kind in kinds):

@@ -13,7 +13,14 @@ from lfe_plugins.models import title_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.search import settings
 from lfe_plugins.search.candidates.pairs import Recommender, learned_recommender
-from lfe_plugins.search.decide import Forecaster, decide, learned_forecaster, measured_forecaster
+from lfe_plugins.search.decide import (
+    ONLY_NEARBY,
+    UNUSED,
+    Forecaster,
+    decide,
+    learned_forecaster,
+    measured_forecaster,
+)
 from lfe_plugins.search.evidence import Evidence, Profile, check_on_runs, gather
 from lfe_plugins.search.families import Shared, searched
 from lfe_plugins.search.findings import findings_of
@@ -31,6 +38,9 @@ from lfe_plugins.target import Target
 from lfe_plugins.transformations import Feature
 from lfe_plugins.verdict import Findings, Verdict
 
+OUT_OF_TIME = "Nothing was added: no feature was verified in the time allowed."
+NONE_FOUND = "Nothing helped: no feature improved the model on the rows searched."
+IN_RUNS = "in whole runs of neighbours"
 REJECTED = "The set did not hold up on held-out rows."
 
 
@@ -75,15 +85,17 @@ def search(
         with rough_fits():
             result = _search(problem, shared, forecaster, table, target, rows, nothing)
     except OutOfTime:
-        verdict = Verdict(False, "Nothing was added: no feature was verified in the time allowed.")
-        return Result(nothing, nothing, verdict, Findings())
+        return Result(nothing, nothing, Verdict(False, OUT_OF_TIME), Findings())
     model = "" if request.estimator is None else title_of(request.estimator)
-    noticed, runs = splits.noticed, result.evidence and result.evidence.in_runs
-    if runs:
-        noticed += (
-            f"With whole runs of neighbouring rows held out, the gain was {runs.share:.1%}.",
-        )
-    verdict = replace(result.verdict, model=model, held_out=splits.how, noticed=noticed)
+    how, noticed, evidence = splits.how, splits.noticed, result.evidence
+    if evidence and ONLY_NEARBY in result.verdict.reason:
+        how, model = IN_RUNS, ""
+        noticed += (f"With rows held out {splits.how}, the gain was {evidence.loss.share:.1%}.",)
+    elif evidence and evidence.in_runs:
+        noticed += (f"With rows held out {IN_RUNS}, the gain was {evidence.in_runs.share:.1%}.",)
+    if model and UNUSED in result.verdict.reason:
+        noticed += ("A pipeline that lists its columns must pass on the others, with remainder=.",)
+    verdict = replace(result.verdict, model=model, held_out=how, noticed=noticed)
     return replace(result, verdict=verdict)
 
 
@@ -108,8 +120,7 @@ def _search(
     # If nothing is kept, the verdict still says how the best features fared.
     names = selection.kept or selection.tried
     if not names:
-        cause = "in the time allowed" if runtime.screen_is_over() else "on the rows searched"
-        verdict = Verdict(False, f"Nothing helped: no feature improved the model {cause}.")
+        verdict = Verdict(False, OUT_OF_TIME if runtime.screen_is_over() else NONE_FOUND)
         return Result(nothing, nothing, verdict, findings_of(problem, rotations))
 
     runtime.begin("verify")
@@ -155,6 +166,8 @@ def _obstacle(table: Table, splits: Splits, request: Request) -> str:
         return "exclude and combine leave no column for a feature to read"
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"
+    if not np.ptp(splits.target.labels[np.concatenate([test for _, test in splits.rotations])]):
+        return f"the rows held out {splits.how} all have one class, so they cannot judge a feature"
     return ""
 
 

@@ -89,7 +89,8 @@ def drifting(rows=4_000):
 def test_features_that_only_recognise_a_moment_are_rejected(model):
     X, y = drifting()
     assert LFETransformer(model, keep_rows=True, cv=SHUFFLED).fit(X, y).verdict_.gain > 0.1
-    assert LFETransformer(model, keep_rows=True).fit(X, y).recipe_.names == []
+    lfe = LFETransformer(model, keep_rows=True).fit(X, y)
+    assert lfe.recipe_.names == [] and lfe.verdict_.low < 0
     assert (
         LFETransformer(model, keep_rows=True, cv=TimeSeriesSplit(4)).fit(X, y).recipe_.names == []
     )
@@ -102,6 +103,18 @@ def test_time_orders_the_splits_whatever_the_order_of_the_rows():
     lfe = LFETransformer(keep_rows=True, time="step")
     assert lfe.fit(X, y).recipe_.names == lfe.fit(X, y, groups=X.step // 10).recipe_.names == []
     assert lfe.verdict_.held_out == "in time order"
+
+
+def test_one_short_period_does_not_end_a_search_in_time_order():
+    X = noise(1_500, 3).assign(step=range(1_500))
+    y = labels(4 * X.x0 * X.x1 * (X.step < 1_275))
+    assert LFETransformer(time="step").fit(X, y).verdict_.rows == 675
+
+
+def test_later_rows_of_one_class_judge_nothing():
+    X = noise(1_500, 3).assign(step=range(1_500))
+    lfe = LFETransformer(time="step").fit(X, labels(4 * X.x0 * X.x1) & (X.step < 700))
+    assert "all have one class" in lfe.verdict_.reason
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lfe_plugins.recommender.forecast import Forecast
-from lfe_plugins.search.decide import decide, measured_forecaster
+from lfe_plugins.search.decide import decide, learned_forecaster, measured_forecaster
 from lfe_plugins.search.evidence import Evidence, Profile
 from lfe_plugins.search.verify import INTERVAL, Gain, ranking_gain
 from lfe_plugins.target import to_target
