@@ -41,11 +41,11 @@ def dataset(package, name):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("by", ["label", "x0", "x3"])
 def test_a_sorted_file_gains_what_a_shuffled_one_does(model, by):
-    X = noise(2_400, 4)
+    X = noise(2_400, 8)
     y = labels(4 * X.x0 * X.x1 + 2 * X.x0)
     order = np.argsort(X.assign(label=y)[by].to_numpy(), kind="stable")
     shuffled, ordered = (LFETransformer(model).fit(X.iloc[r], y[r]) for r in (slice(None), order))
-    assert shuffled.verdict_.helped and ordered.verdict_.helped
+    assert shuffled.verdict_.low > 0 and ordered.verdict_.helped
     assert shuffled.verdict_.low < ordered.verdict_.gain < shuffled.verdict_.high
     assert "held out at random" in str(ordered.verdict_)
 
