@@ -76,9 +76,9 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
 
 
 def coverage(rows: pd.DataFrame) -> pd.DataFrame:
-    """How often the verdict's interval holds the gain that its features give on the test rows."""
-    rows = rows.dropna(subset=["frozen_log_loss", "verdict_low", "verdict_high"])
-    fresh = 1 - rows.frozen_log_loss / rows.log_loss_raw
+    """How often the verdict's interval holds the test rows' gain, where features were added."""
+    rows = rows.dropna(subset=["verdict_low", "verdict_high"])
+    fresh = 1 - rows.log_loss / rows.log_loss_raw
     shares = {
         "Covered %": fresh.between(rows.verdict_low, rows.verdict_high),
         "Test gain below %": fresh < rows.verdict_low,
@@ -87,4 +87,5 @@ def coverage(rows: pd.DataFrame) -> pd.DataFrame:
         "Mean test gain %": fresh,
     }
     methods = pd.DataFrame(shares).groupby(rows.method)
-    return (100 * methods.mean()).assign(verdicts=methods.size())
+    widths = 100 * (rows.verdict_high - rows.verdict_low).groupby(rows.method).median()
+    return (100 * methods.mean()).assign(median_width=widths, verdicts=methods.size())

@@ -68,7 +68,7 @@ def test_our_options_coverage_plots_and_redo(folder, capsys):
     ours = results.loc["lfe (max_features=2)"]
     assert 1 <= ours.added <= 2
     assert ours.error < results.error["raw"]
-    assert ours.frozen_log_loss < results.log_loss["raw"]
+    assert ours.log_loss < results.log_loss["raw"]
     assert ours.verdict_low < ours.verdict_gain < ours.verdict_high
     assert "Covered %" in capsys.readouterr().out
     assert {path.name for path in folder.glob("out/*.png")} == {

@@ -142,13 +142,13 @@ def test_lead_is_paired_on_the_tables_that_both_finished(results):
     assert leads.loc["peer", list(expected)].to_dict() == pytest.approx(expected)
 
 
-def test_coverage_compares_the_interval_with_the_frozen_features_gain():
+def test_coverage_compares_the_interval_with_the_gain_on_test_rows():
     claim = {"verdict_gain": 0.1, "verdict_low": 0.05, "verdict_high": 0.15}
     losses = {"a": 0.45, "b": 0.44, "c": 0.5, "d": 0.3}
     rows = [result(table, "raw", 0.2) for table in losses]
-    rows += [result(t, "lfe", 0.2, frozen_log_loss=loss, **claim) for t, loss in losses.items()]
+    rows += [result(t, "lfe", 0.2, log_loss=loss, **claim) for t, loss in losses.items()]
     coverage = gains.coverage(gains.against_raw(pd.DataFrame(rows))).loc["lfe"]
-    assert coverage.tolist() == pytest.approx([50, 25, 25, 10, 15.5, 4])
+    assert coverage.tolist() == pytest.approx([50, 25, 25, 10, 15.5, 10, 4])
 
 
 def test_markdown_keeps_names_as_text():

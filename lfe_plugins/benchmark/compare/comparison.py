@@ -31,7 +31,6 @@ class Comparison:
     judges: Sequence[str]
     skipped: Collection[tuple[str, str]]  # Pairs of a method and a judge.
     time_limit: float
-    coverage: bool
     redo: bool  # Discard the saved results of `methods` first.
 
     def run(self, sources: Sequence[CorpusTable], runner: Runner) -> tuple[pd.DataFrame, list[str]]:
@@ -73,5 +72,5 @@ class Comparison:
             judges = [name for name in judges if name == "linear" and is_small]
         trial = Trial(method, split, folder, self.output / "environments", self.time_limit)
         for judge in judges:
-            trial.run(judge, self.coverage)
+            trial.run(judge)
         return [{"table": source.name, "seed": seed, "folder": folder}]

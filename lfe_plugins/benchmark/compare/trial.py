@@ -51,7 +51,7 @@ class Trial:
     environments: Path
     time_limit: float
 
-    def run(self, judge: str, coverage: bool = False) -> Record:
+    def run(self, judge: str) -> Record:
         """Return the judge's record, doing whichever parts of the work are not on disk yet."""
         model = judge.removeprefix("tuned_")  # The tuned booster gets LightGBM's features.
         folder = self.folder / self.method.folder_name / (model if self.method.name in OURS else "")
@@ -69,9 +69,6 @@ class Trial:
             is_raw = self.method.name == "raw"
             rows = self.split.rows if is_raw else pd.read_parquet(folder / "features.parquet")
             record.update(self.split.judge(judge, rows))
-        if coverage and "verdict_gain" in made and "frozen_log_loss" not in record:
-            frozen = pd.read_parquet(folder / "frozen.parquet")
-            record["frozen_log_loss"] = self.split.judge(judge, frozen)["log_loss"]
         _write(path, record)
         return record
 
@@ -92,7 +89,7 @@ class Trial:
             rows.to_parquet(Path(scratch, "rows.parquet"))
             np.save(Path(scratch, "labels.npy"), self.split.y_train)
             made = run_limited([*command, keys], Path(scratch), self.time_limit)
-            for result in ("log.txt", "features.parquet", "frozen.parquet"):
+            for result in ("log.txt", "features.parquet"):
                 if Path(scratch, result).exists():
                     Path(scratch, result).replace(folder / result)
         return made

@@ -14,7 +14,9 @@ from lfe_plugins.benchmark.markdown import markdown_table, publish
 from lfe_plugins.errors import LFEError
 
 
-def write_up(results: pd.DataFrame, left_out: Sequence[str], folder: Path) -> str:
+def write_up(
+    results: pd.DataFrame, left_out: Sequence[str], folder: Path, coverage: bool = False
+) -> str:
     """Write every file of the comparison into `folder`, and return the text of summary.md."""
     if "error" not in results:
         raise LFEError(" ".join(["Nothing could be measured.", *left_out[:1]]))
@@ -24,6 +26,8 @@ def write_up(results: pd.DataFrame, left_out: Sequence[str], folder: Path) -> st
         if len(rows := gained[gained.judge == judge]):
             panels[title] = gains.per_table(rows)
             summary += [f"## {title}", *_summary(rows, results[results.judge == judge])]
+            if coverage and "verdict_low" in rows and len(covered := gains.coverage(rows)):
+                summary.append(markdown_table(covered, decimals=1))
             cuts += [f"## {title}", _cuts(panels[title])]
     write_plots(panels, folder)
     publish(folder / "per_table.md", cuts)
@@ -41,8 +45,6 @@ def _summary(rows: pd.DataFrame, results: pd.DataFrame) -> Iterator[str]:
     if rows.seed.nunique() > 1:
         seeds = {seed: gains.by_method(gains.per_table(own)) for seed, own in rows.groupby("seed")}
         yield markdown_table(pd.concat(seeds, names=["seed"]).loc[:, "tables":"hurt"])
-    if "frozen_log_loss" in rows and len(coverage := gains.coverage(rows)):
-        yield markdown_table(coverage, decimals=1)
 
 
 def _cuts(tables: pd.DataFrame) -> str:

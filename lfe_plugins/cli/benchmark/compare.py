@@ -52,11 +52,12 @@ def _compare(args: argparse.Namespace) -> str:
         judges=args.judges,
         skipped=args.skip,
         time_limit=args.time_limit,
-        coverage=args.coverage,
         redo=args.redo,
     )
     runner = Runner(n_jobs=args.jobs, scheduler=args.scheduler, progress=True)
-    summary = write_up(*comparison.run(arguments.sources_of(args), runner), args.output)
+    summary = write_up(
+        *comparison.run(arguments.sources_of(args), runner), args.output, args.coverage
+    )
     print(f"Tables and plots are in {args.output}", file=sys.stderr)
     return summary
 

@@ -43,9 +43,8 @@ def main(method_file: str, options_json: str, keys_json: str) -> None:
 
     save("features.parquet", new_train, new_test)
     for lfe in fitted:
-        if lfe.verdict_.rows:  # The verdict is about these features, whether or not they were kept.
-            save("frozen.parquet", *map(lfe.trial_recipe_.transform, (train, test)))
-            for name in ("helped", "gain", "low", "high"):
+        if lfe.verdict_.helped:
+            for name in ("gain", "low", "high"):
                 facts[f"verdict_{name}"] = float(getattr(lfe.verdict_, name))
     Path("result.json").write_text(json.dumps(facts))
 
