@@ -44,7 +44,7 @@ def read_value(hint: Any, value: Any, place: str) -> Any:
             return _read_array(np.ndarray, value, np.int64)
         require(value not in (np.inf, -np.inf), "it is infinite")
         return msgspec.convert(value, hint, dec_hook=_read_array, str_keys=True)
-    except (ValueError, TypeError, OverflowError) as error:
+    except (msgspec.ValidationError, ValueError, TypeError, OverflowError) as error:
         raise RecipeError(f"{place} is wrong: {error}") from None
 
 
