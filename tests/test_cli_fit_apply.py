@@ -277,8 +277,9 @@ def test_a_key_that_is_all_new_is_one_warning(folder, capsys, monkeypatch):
 
 @pytest.mark.parametrize("option", ["", "--keep-rows"])
 def test_rows_are_stored_only_with_keep_rows(capsys, option):
-    save(sessions(), "train.csv")
-    assert lfe(f"fit train.csv -t y -o r.json --ignore day --cv 3 --model linear {option}") == 0
+    save(sessions().assign(row=range(1_500)), "train.csv")
+    options = f"--ignore day --group row --model linear {option}"
+    assert lfe(f"fit train.csv -t y -o r.json {options}") == 0
     recipe = Recipe.load("r.json")
     assert recipe.keep_rows == recipe.holds_rows == bool(option)
     assert "\n".join(recipe.stored) in capsys.readouterr().out

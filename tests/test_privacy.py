@@ -164,6 +164,9 @@ def test_every_transformation_declares_what_it_stores(monkeypatch):
         takes = ("number",)
         values: np.ndarray
 
+        def apply(self, x):
+            return x
+
     recipe = recipe_of(X, feature("hoard", 1, values=1.0))
     assert [field.name for field in fields(Hoard)] == ["values"]
     assert recipe.holds_rows and "'hoard', which does not declare" in recipe.stored[0]
