@@ -68,6 +68,8 @@ CHANCE_TWINS, TWIN_RATIO = 0.2, 0.5
 # They count if this share of the rows has one, and they differ in label this much less often than
 # the next rows do.
 LEAST_TWINS, TWIN_DISSENT = 0.2, 0.15
+# And only if, for this share of the rows, the next row does differ.
+LEAST_CONTRAST = 0.02
 
 # Selecting
 

@@ -128,3 +128,15 @@ def test_rare_classes_are_searched_as_one():
     assert many.classes == (*map(str, range(16, 25)), "any other class")
     lonely = to_target(["a", "b"] * 20 + ["c"], 41).simplified()
     assert (lonely.classes, lonely.weights[-1]) == (("a", "b"), 0)
+
+
+@pytest.mark.parametrize(("pairs", "is_noticed"), [(340, False), (410, True)])
+def test_the_seed_does_not_decide_whether_near_copies_are_noticed(pairs, is_noticed):
+    """A little under, and a little over, a fifth of the rows have one."""
+    random = np.random.default_rng(0)
+    rows = np.append(np.arange(4_000 - pairs), np.arange(pairs))
+    X = random.normal(size=(4_000, 12))[rows] + random.normal(0, 0.02, (4_000, 12))
+    table, target = to_table(X), to_target(random.integers(0, 2, 4_000)[rows], 4_000)
+    for seed in range(8):
+        splits = make_splits(table, target, None, None, 4_000, seed)
+        assert ("near-copies" in splits.how) == is_noticed

@@ -14,6 +14,7 @@ from lfe_plugins.transformations.nearest import nearest
 
 NEIGHBOURS = 48
 PROBES = 400  # Rows that are looked at first. Most tables need no more.
+PROBES_DOUBT = 2.0  # So few rows may only rule near-copies out. All the rows decide the rest.
 LEAST_ROWS = 200
 WIDER = (0.6, 0.5, 0.4)
 LARGEST_UNIT = 0.03  # Of the rows. Links that chain further are too loose.
@@ -44,17 +45,13 @@ def twin_links(table: Table, target: Target, columns: list[int], seed: int) -> n
     growth = np.log((distances[:, -1] + 1) / (distances[:, NEIGHBOURS // 2 - 1] + 1))
     dimensions = np.log(2) / max(float(np.median(growth)), 0.03)
     ratio = min((settings.CHANCE_TWINS / NEIGHBOURS) ** (1 / dimensions), settings.TWIN_RATIO)
-    is_twin = distances < ratio * distances[:, -1:]
     differs = target.strata()[found] != target.strata()[probes, None]
-    paired = is_twin[:, 0]
-    if paired.mean() < settings.LEAST_TWINS:
-        return NONE
-    # If labels are only smooth, the first row beyond the twins differs little more often.
-    beyond = differs[paired, is_twin[paired].sum(axis=1)]
-    if beyond.sum() < 8 or differs[paired, 0].sum() > settings.TWIN_DISSENT * beyond.sum():
+    if not _are_twinned(distances, differs, ratio, PROBES_DOUBT):
         return NONE
     found, distances = neighbours(marks)
     differs = target.strata()[found] != target.strata()[:, None]
+    if not _are_twinned(distances, differs, ratio, 0):
+        return NONE
     for share in (*WIDER, ratio):
         # Now that they are known to be there, the looser ones are gathered too.
         rows, places = np.nonzero((distances < share * distances[:, -1:]) & ~differs)
@@ -62,6 +59,21 @@ def twin_links(table: Table, target: Target, columns: list[int], seed: int) -> n
         if np.bincount(linked(links, len(table))).max() < LARGEST_UNIT * len(table):
             break
     return links
+
+
+def _are_twinned(distances: np.ndarray, differs: np.ndarray, ratio: float, doubt: float) -> bool:
+    """Each count is given the benefit of `doubt` standard errors."""
+    is_twin = distances < ratio * distances[:, -1:]
+    paired = is_twin[:, 0]
+    # If labels are only smooth, the first row beyond the twins differs little more often.
+    counts = paired.sum(), differs[paired, is_twin[paired].sum(axis=1)].sum()
+    pairs, beyond = (count + doubt * np.sqrt(count) for count in counts)
+    dissent = differs[paired, 0].sum()
+    return bool(
+        pairs >= settings.LEAST_TWINS * len(paired)
+        and beyond >= max(8, settings.LEAST_CONTRAST * len(paired))
+        and dissent - doubt * np.sqrt(dissent) <= settings.TWIN_DISSENT * beyond
+    )
 
 
 def linked(links: np.ndarray, size: int) -> np.ndarray:
