@@ -42,6 +42,10 @@ class Target(ABC):
     def take(self: Self, rows: np.ndarray | slice) -> Self:
         return replace(self, labels=self.labels[rows], weights=self.weights[rows])
 
+    def reweighed(self: Self, rows: np.ndarray, weights: np.ndarray) -> Self:
+        """These rows with these weights, scaled to a mean of 1."""
+        return replace(self.take(rows), weights=weights / weights.mean())
+
     def sample(self: Self, size: int, seed: int = 0) -> tuple[np.ndarray, Self]:
         """At most `size` rows, in order, with their target.
 
@@ -53,7 +57,7 @@ class Target(ABC):
         counts = np.bincount(strata, minlength=len(self.classes))
         rows, boosts = Ranks(counts, size, seed).pick(strata, np.zeros_like(counts))
         weights = self.weights[rows] * boosts
-        return rows, replace(self.take(rows), weights=weights / weights.mean())
+        return rows, self.reweighed(rows, weights)
 
     def blind(self) -> np.ndarray:
         """For each row, the prediction that ignores every column."""

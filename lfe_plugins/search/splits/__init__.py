@@ -61,9 +61,8 @@ def make_splits(
     if isinstance(cv, Integral) and units is None:
         # A number of folds does not say which rows may vouch for which.
         rows = table.take(positions)
-        found, together, noticed = structure.find_units(
-            rows, sample, structure.row_hashes(rows), seed
-        )
+        copies = structure.first_copies(rows, structure.row_hashes(rows))
+        found, together, noticed = structure.find_units(rows, sample, copies, seed)
         if together:
             units, how = found, f"{how}, with {together} kept together"
             pairs = [(positions[a], positions[b]) for a, b in given_splits(cv, sample, None, units)]
@@ -100,8 +99,9 @@ def _at_random(
 ) -> Splits:
     hashes = structure.row_hashes(table)
     if groups is None:
-        units, together, noticed = structure.find_units(table, target, hashes, seed)
-        rows, target = structure.without_copies(table, target, hashes)
+        copies = structure.first_copies(table, hashes)
+        units, together, noticed = structure.find_units(table, target, copies, seed)
+        rows, target = structure.without_copies(target, copies)
         if len(rows) < len(table):
             table, positions, hashes = table.take(rows), positions[rows], hashes[rows]
             units = np.unique(units[rows], return_inverse=True)[1]

@@ -67,8 +67,7 @@ def weighed_rows(target: Target, cv: Any, groups: Any) -> tuple[np.ndarray, Targ
                 raise InputError("Every split in cv has a part whose sample_weight is all zero.")
         if groups is not None:
             groups = per_row(groups, len(target), "groups")[rows]
-        weights = target.weights[rows]
-        weighed = replace(target.take(rows), weights=weights / weights.mean())
+        weighed = target.reweighed(rows, target.weights[rows])
     return rows, replace(weighed, weights=np.maximum(weighed.weights, LEAST_WEIGHT)), cv, groups
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from lfe_plugins.search.splits.keys import keys_of
@@ -34,5 +32,4 @@ def sample_rows(table: Table, target: Target, size: int, seed: int) -> tuple[np.
         is_large[key.codes], random.random(len(target)), random.random(len(counts))[key.codes]
     )
     rows = np.flatnonzero(draws < share)
-    weights = target.weights[rows]
-    return rows, replace(target.take(rows), weights=weights / weights.mean())
+    return rows, target.reweighed(rows, target.weights[rows])

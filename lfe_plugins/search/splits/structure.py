@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -37,10 +35,10 @@ def row_hashes(table: Table) -> np.ndarray:
 
 
 def find_units(
-    table: Table, target: Target, hashes: np.ndarray, seed: int
+    table: Table, target: Target, copies: np.ndarray, seed: int
 ) -> tuple[np.ndarray, str, list[str]]:
     """A number for each row that only rows which may not vouch for it share; what those are, and
-    what to tell the user."""
+    what to tell the user. `copies` is from `first_copies`."""
     rows, links, together, noticed = np.arange(len(table)), [], [], []
     columns = _compared(table)
     keys = list(keys_of(table, target, settings.LEAST_CUSTOMERS))
@@ -64,7 +62,6 @@ def find_units(
             f"Rows that share {name} tend to share their label, and the verdict is for values of "
             "it that were seen before. If your new rows will have new ones, name it as the groups."
         )
-    copies = _copies(table, columns, hashes)
     links.append(copies)
     if (copies != rows).mean() > settings.WORTH_A_MENTION:
         together.append("copies")
@@ -85,16 +82,14 @@ def find_units(
     return units, " and ".join(together), noticed
 
 
-def without_copies(table: Table, target: Target, hashes: np.ndarray) -> tuple[np.ndarray, Target]:
+def without_copies(target: Target, copies: np.ndarray) -> tuple[np.ndarray, Target]:
     """The rows to search. Where copies are common, the first carries the weight of them all:
     a search that met each of them would take chance for a pattern."""
-    first = _copies(table, _compared(table), hashes)
-    first = _to_first(first * (target.labels.max() + 1) + target.labels)
-    rows = np.flatnonzero(first == np.arange(len(table)))
-    if len(rows) > (1 - settings.WORTH_A_MENTION) * len(table):
-        return np.arange(len(table)), target
-    weights = np.bincount(first, target.weights)[rows]
-    return rows, replace(target.take(rows), weights=weights / weights.mean())
+    first = _to_first(copies * (target.labels.max() + 1) + target.labels)
+    rows = np.flatnonzero(first == np.arange(len(target)))
+    if len(rows) > (1 - settings.WORTH_A_MENTION) * len(target):
+        return np.arange(len(target)), target
+    return rows, target.reweighed(rows, np.bincount(first, target.weights)[rows])
 
 
 def is_ordered(table: Table, target: Target) -> bool:
@@ -141,12 +136,12 @@ def _to_first(codes: np.ndarray) -> np.ndarray:
     return first[inverse]
 
 
-def _copies(table: Table, columns: list[int], hashes: np.ndarray) -> np.ndarray:
+def first_copies(table: Table, hashes: np.ndarray) -> np.ndarray:
     """For each row, the first that equals it, unless chance alone would make rows so alike."""
     rows, first = np.arange(len(table)), _to_first(hashes)
     if (first == rows).all():
         return rows
-    return np.where(_expected_alike(table, columns) < settings.CHANCE_COPIES, first, rows)
+    return np.where(_expected_alike(table, _compared(table)) < settings.CHANCE_COPIES, first, rows)
 
 
 def _expected_alike(table: Table, columns: list[int]) -> np.ndarray:
