@@ -8,3 +8,12 @@ def dask_cluster():
     pytest.importorskip("distributed")
     with loopback_cluster(processes=True) as cluster:
         yield cluster
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write

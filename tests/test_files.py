@@ -26,15 +26,6 @@ CLEAN = "amount,city,label\n1234.5,New York,yes\n-2.25,Köln,no\n,Köln,yes\n"
 nan = np.nan
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 @pytest.mark.parametrize(
     "text",
     [

@@ -12,15 +12,6 @@ from lfe_plugins.files.training import Roles, read_training_rows
 from lfe_plugins.table import Column, read_columns, to_table
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
 def training_rows(path, *roles, max_rows=None, **named):
     return read_training_rows(open_source(path, CsvOptions()), Roles(*roles, **named), max_rows)
 
