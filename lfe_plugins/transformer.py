@@ -14,12 +14,12 @@ from lfe_plugins._utils.checks import feature_limit, one_of, seconds_allowed, se
 from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError, LFEError
-from lfe_plugins.models import accepts_missing, kind_of, title_of
+from lfe_plugins.models import accepts_missing, kind_of, task_for, title_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.report import Report, collect_facts
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.table.partitioned import is_partitioned
-from lfe_plugins.target import Target, to_target
+from lfe_plugins.target import TASKS, Target, to_target
 from lfe_plugins.target.partitioned import draw_sample
 from lfe_plugins.transformations.limits import Limits, limits_of
 from lfe_plugins.verdict import Findings, Verdict
@@ -32,7 +32,7 @@ class NotFittedError(LFEError, exceptions.NotFittedError):
 
 
 class LFETransformer(TransformerMixin, BaseEstimator):
-    """Append a few readable features that help a classifier, or none if nothing helps.
+    """Append a few readable features that help a model, or none if nothing helps.
 
     Parameters
     ----------
@@ -71,10 +71,13 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     suggestions : None or list of str
         Your own formulas, such as "debt / (income + 1)". They compete with the search's.
     scoring : None, a scikit-learn scorer or its name
-        The measure that decides whether the features are kept. None is log loss.
+        The measure that decides whether the features are kept. None is log loss or squared error.
     time : None or a column
         Dates or numbers, by name or position. Features are then found on earlier rows and judged
         on later ones. It works with `groups`, and replaces `cv`.
+    task : "auto", "classification" or "regression"
+        "auto" follows your own estimator, or else takes fractions as regression. It refuses whole
+        numbers with over 50 values, which could be either.
 
     Attributes
     ----------
@@ -117,6 +120,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         suggestions: Any = None,
         scoring: Any = None,
         time: Any = None,
+        task: str = "auto",
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -135,6 +139,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.suggestions = suggestions
         self.scoring = scoring
         self.time = time
+        self.task = task
 
     def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
         """Search for features, verify them, and fit those that help.
@@ -143,13 +148,14 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         ----------
         X : table
         y : array-like
-            The class labels.
+            The classes, or the numbers to predict.
         groups : array-like or None
             Rows that share a value are never split between search and verification.
         sample_weight : array-like or None
             Weighs the guide, the screen, rates and the verdict. Rows of weight 0 are ignored.
         """
         kind_of(self.model)
+        task = task_for(self.model, one_of("task", self.task, TASKS))
         one_of("strategy", self.strategy, STRATEGIES)
         seconds = seconds_allowed(self.time_budget)
         runtime = Runtime(seconds, thread_count(self.n_jobs), self.verbose)
@@ -159,7 +165,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             seed = seed_of(self.random_state)
             X, y, groups, sample_weight = draw_sample(X, y, groups, sample_weight, self.cv, seed)
         table = to_table(X)
-        target = to_target(y, len(table), sample_weight)
+        target = to_target(y, len(table), sample_weight, task)
         limits = limits_of(table, self.transformations, self.keep_rows, self.exclude, self.combine)
         table = table.without_rare_levels(limits.least_rows, target.weights > 0)
         with runtime, ThreadpoolController().limit(limits=1, user_api="blas"):
@@ -227,6 +233,11 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     def _fit_paper(self, table: Table, target: Target, limits: Limits) -> None:
         from lfe_plugins.search.paper import paper_features
 
+        if not target.classes:
+            raise InputError(
+                'strategy="paper" is a method for classification, and y is continuous. Use the '
+                "default strategy for regression."
+            )
         if self.suggestions is not None or self.scoring is not None:
             raise InputError(
                 'suggestions and scoring need strategy="verified": no other tests features.'

@@ -19,7 +19,8 @@ class Verdict:
     rows : int
         How many were held out.
     loss_before, loss_after : float
-        Their log loss, without and with the features.
+        Their loss, without and with the features.
+    loss_name : "log loss" or "squared error"
     gain : float
         The share of that loss removed.
     low, high : float
@@ -52,6 +53,7 @@ class Verdict:
     score_high: float = float("nan")
     held_out: str = ""
     noticed: tuple[str, ...] = ()
+    loss_name: str = "log loss"
 
     def __bool__(self) -> bool:
         return self.helped
@@ -62,11 +64,17 @@ class Verdict:
         whose = f"{self.model}'s " if self.model else ""
         held_out = f"{self.rows:,} rows held out {self.held_out}".rstrip()
         return (
-            f"{self.reason} On {held_out}, {whose}log loss went from "
-            f"{self.loss_before:.4f} to {self.loss_after:.4f} with them: a gain of {self.gain:.1%} "
+            f"{self.reason} On {held_out}, {whose}{self.loss_name} went from "
+            f"{self.change} with them: a gain of {self.gain:.1%} "
             f"(90% interval {self.low:.1%} to {self.high:.1%}). "
             + " ".join([self.scored, *self.noticed]).strip()
         ).strip()
+
+    @property
+    def change(self) -> str:
+        """The two losses, as in "0.4120 to 0.3871"."""
+        form = ".4f" if self.loss_name == "log loss" else ",.4g"
+        return f"{self.loss_before:{form}} to {self.loss_after:{form}}"
 
     @property
     def scored(self) -> str:

@@ -50,6 +50,7 @@ def _add_column_arguments(parser: argparse.ArgumentParser) -> None:
 def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the search").add_argument
     add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
+    add("--task", default="auto", help="auto (the default), classification or regression")
     add("--strategy", default="verified", help="verified (the default) or paper")
     add(
         "--transformations",
@@ -133,7 +134,7 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     sampled = f"a sample of {used:,} of " if used < rows.rows_in_file else ""
     yield (
         f"Fitted on {sampled}{rows.rows_in_file:,} rows, {len(recipe.columns):,} columns "
-        f"and {len(recipe.classes)} classes."
+        + (f"and {len(recipe.classes)} classes." if recipe.classes else "and a number to predict.")
     )
     unused = [column.name for column in recipe.columns if column.kind == "other"]
     if unused:

@@ -15,9 +15,10 @@ from lfe_plugins.models.linear import Linear
 KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Booster(), Forest(), Linear())}
 MODELS = tuple(KINDS)
 _ESTIMATORS_METHODS = ("fit", "predict", "get_params")
+_TASKS = {"regressor": "regression", "classifier": "classification"}
 _WITH_GAPS = "lightgbm|xgboost|catboost|histgradient"
 
-__all__ = ["KINDS", "MODELS", "ModelKind", "accepts_missing", "kind_of", "title_of"]
+__all__ = ["KINDS", "MODELS", "ModelKind", "accepts_missing", "kind_of", "task_for", "title_of"]
 
 
 def kind_of(model: Any) -> ModelKind:
@@ -29,9 +30,16 @@ def kind_of(model: Any) -> ModelKind:
             f"model must be one of {', '.join(MODELS)} or an unfitted scikit-learn estimator, such "
             f"as LogisticRegression(), not {model!r}."
         )
-    if "regressor" in _ancestry(model):
-        raise InputError(f"model must be a classifier, which {title_of(model)} is not.")
     return next(kind for kind in KINDS.values() if re.search(kind.resembles, _ancestry(model)))
+
+
+def task_for(model: Any, task: str) -> str:
+    """`task`, unless the user's own estimator settles it."""
+    ancestry = "" if isinstance(model, str) else _ancestry(model)
+    own = next((its for word, its in _TASKS.items() if word in ancestry), task)
+    if task not in ("auto", own):
+        raise InputError(f"The task is {task}, but the model, {title_of(model)}, is for {own}.")
+    return own
 
 
 def accepts_missing(model: Any) -> bool:

@@ -37,8 +37,8 @@ class Outcome:
     answers: np.ndarray  # Its `predict`, as labels.
 
     @classmethod
-    def of(cls, predictions: np.ndarray) -> Outcome:
-        return cls(predictions, predictions.argmax(axis=1))
+    def of(cls, predictions: np.ndarray, target: Target) -> Outcome:
+        return cls(predictions, target.answers(predictions))
 
 
 class ModelKind(ABC):

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 MAX_ROUNDS = 300
 RATE = 0.15  # High, for speed. With several trees a round it is half as high again.
 PATIENCE = 6
-MAX_STEP = 2  # At so high a rate, a leaf of a few confident rows would otherwise explode.
 BINNED_ROWS = 2_000
 FEW_LEVELS = 30
 
@@ -32,7 +31,7 @@ class Booster(ModelKind):
         target, matrix, objective = job.target, job.design.matrix, job.target.booster_objective()
         params = {
             **objective, "learning_rate": RATE * (1.5 if "num_class" in objective else 1),
-            "max_bin": 127, "feature_fraction": 0.7, "lambda_l2": 0.1, "max_delta_step": MAX_STEP,
+            "max_bin": 127, "feature_fraction": 0.7, "lambda_l2": 0.1,
             "num_leaves": int(np.clip(len(target) // 200, 6, 31)),
             "min_data_in_leaf": int(np.clip(len(target) // 30, 3, 20)), "feature_pre_filter": False,
             "metric": "None", "force_col_wise": True, "enable_bundle": False,
@@ -43,9 +42,11 @@ class Booster(ModelKind):
         is_levelled = (matrix[:, job.design.categorical] > FEW_LEVELS).any()
         params["bin_construct_sample_cnt"] = len(matrix) if is_levelled else BINNED_ROWS
 
+        aims = target.aims()
+
         def data(rows: np.ndarray, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
             return lightgbm.Dataset(
-                matrix[rows], target.labels[rows], reference, target.weights[rows], params=params,
+                matrix[rows], aims[rows], reference, target.weights[rows], params=params,
                 categorical_feature=np.flatnonzero(job.design.categorical).tolist(),
             )  # fmt: skip
 
@@ -66,7 +67,7 @@ class _Best:
         self.predictions = target.blind()
 
     def see(self, found: np.ndarray, _: object) -> tuple[str, float, bool]:
-        predictions = np.column_stack([1 - found, found]) if found.ndim == 1 else found
+        predictions = self.target.from_booster(found)
         loss = float(self.target.weights @ self.target.row_losses(predictions))
         self.rounds += 1
         if loss < self.loss:

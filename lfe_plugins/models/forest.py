@@ -21,7 +21,7 @@ class Forest(ModelKind):
         forest = train.new_forest(warm_start=True, random_state=job.seed)
         for trees in range(TREES // 2, TREES + 1, TREES // 2):
             forest.set_params(n_estimators=trees).fit(
-                matrix[job.train], train.labels, train.weights
+                matrix[job.train], train.aims(), train.weights
             )
             job.check_time()
         votes = train.predict(forest, matrix[job.test])

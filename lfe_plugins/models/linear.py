@@ -26,6 +26,6 @@ class Linear(ModelKind):
     def fit(self, job: Job) -> Fit:
         (matrix, owners), train = job.design.linear, job.target.take(job.train)
         job.check_time()
-        model = train.new_linear_model().fit(matrix[job.train], train.labels, train.weights)
+        model = train.new_linear_model().fit(matrix[job.train], train.aims(), train.weights)
         effects = np.abs(np.atleast_2d(model.coef_)).sum(axis=0) * matrix[job.train].std(axis=0)
         return train.predict(model, matrix[job.test]), np.bincount(owners, effects)

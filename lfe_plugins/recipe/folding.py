@@ -61,7 +61,7 @@ class FoldRatings:
             evenness = _mixing(np.zeros_like(bins), bins)
             # A category's levels would have to be stored.
             thrift = 0.9 if self.table.columns[column].kind == "category" else 1
-            neutrality = 1 - _association(bins, self._target.labels[some])
+            neutrality = 1 - _association(bins, self._target.take(some).aims())
             stability *= np.mean(~np.isnan(values))  # A gap that is filled later changes fold.
             merit = stability**2 * evenness * thrift * neutrality
             self._rated[column] = _Option((column,), fold.count, float(merit))

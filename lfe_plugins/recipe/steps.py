@@ -72,7 +72,7 @@ class Plan:
 
     def formulas(self, classes: Sequence[str], names: Sequence[str] = ()) -> dict[int, str]:
         """Each slot's formula, over the columns' own names or over `names`."""
-        names = names or [quoted(column.name) for column in self.columns]
+        names = names or [c.name if c.derived else quoted(c.name) for c in self.columns]
         formulas = self.walk(
             dict(enumerate(names)),
             lambda fitted, inputs: [

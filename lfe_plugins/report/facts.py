@@ -11,7 +11,7 @@ import numpy as np
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.report.profile import Profile, profile
 from lfe_plugins.table import LARGEST, Column, Table
-from lfe_plugins.target import Target
+from lfe_plugins.target import Classification, Target
 from lfe_plugins.transformations import Transformation
 
 SAMPLE_ROWS = 1_000
@@ -66,6 +66,10 @@ class Facts:
 
 
 def collect_facts(table: Table, target: Target, recipe: Recipe, model: str) -> Facts:
+    if not target.classes:
+        strata = target.strata()
+        names = tuple(f"range {i + 1} of the label" for i in range(strata.max() + 1))
+        target = Classification(strata, names, target.weights)
     counted = np.flatnonzero(target.weights > 0)
     rows, labels = target.take(counted).sample(SAMPLE_ROWS)
     # Shuffled, so that a file sorted by label does not make every column of ties look perfect.

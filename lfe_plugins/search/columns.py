@@ -31,6 +31,7 @@ def choose_columns(
     y: Any,
     *,
     model: str = "lightgbm",
+    task: str = "auto",
     max_features: int | None = None,
     cv: Any = None,
     groups: Any = None,
@@ -42,7 +43,7 @@ def choose_columns(
     """
     request = Request(kind_of(model), seed=seed_of(random_state))
     offered = to_table(candidates)
-    target = to_target(y, len(offered)).simplified()
+    target = to_target(y, len(offered), task=task).simplified()
     rows, target, cv, groups = weighed_rows(target, cv, groups)
     table = to_table(base) if base.shape[1] else None
     if table is None or not table.readable():

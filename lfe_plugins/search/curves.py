@@ -35,9 +35,9 @@ def fit_curves(
     curves: dict[tuple[Term, int], Feature] = {}
     for label in dict.fromkeys(label for _, label in wanted):
         terms = [term for term, own in wanted if own == label]
-        truth = target.truth(label)
-        count = int(np.clip(min(truth.sum(), (~truth).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
-        knots = [_knots(values(term), truth, count) for term in terms]
+        truth, side = target.truth(label), target.side(label)
+        count = int(np.clip(min(side.sum(), (~side).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
+        knots = [_knots(values(term), side, count) for term in terms]
         bases = [_basis(values(s), k) for s, k in zip(terms, knots)]
         others = [_background(values(i), columns[i], truth) for i in list(columns)[:MAX_BACKGROUND]]
         penalty = block_diag(*map(_roughness, knots), np.eye(len(others)))

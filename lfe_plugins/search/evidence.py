@@ -41,7 +41,7 @@ class Profile:
         kinds = [pick.candidate.transformation for pick in picks]
         support, gains = [pooled.support[pick.feature] for pick in picks], [p.gain for p in picks]
         strongest = picks[int(np.argmax(gains))]
-        truth = target.truth(target.goals()[np.argmax(strongest.gains)])
+        truth = target.side(target.goals()[np.argmax(strongest.gains)])
         return cls(
             len(picks),
             float(np.mean([kind in KEYED for kind in kinds])),
@@ -49,7 +49,7 @@ class Profile:
             float(np.average([each.recurrence for each in support], weights=np.add(gains, 1e-9))),
             sum(each.held_out for each in set(support)),
             len(problem.importances),
-            len(target.classes),
+            len(target.means()),
             int(design.matrix[:, design.categorical].max(initial=0)) + 1,
             np.sqrt(quantile_sketch(strongest.candidate.bins[:, None], truth, bins=4)).ravel(),
         )
@@ -94,7 +94,7 @@ def gather(problem: Problem, selection: Selection, names: list[str], rows: np.nd
     request, tested, scoring = problem.request, selection.tested, problem.request.scoring
     target, units = problem.splits.target.take(tested), problem.splits.units[tested]
     if request.estimator is None:
-        before, after = (Outcome.of(selection.predictions(some)) for some in ([], names))
+        before, after = (Outcome.of(selection.predictions(some), target) for some in ([], names))
     else:
         before, after = _users_outcomes(problem, selection.rotations, names, rows)
     old, new = before.predictions, after.predictions

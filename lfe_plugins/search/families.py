@@ -14,21 +14,22 @@ from lfe_plugins.search import settings
 from lfe_plugins.search.candidates import singles
 from lfe_plugins.search.candidates.declared import declared_candidates
 from lfe_plugins.search.candidates.directions import direction_candidates
+from lfe_plugins.search.candidates.extracts import extracts
 from lfe_plugins.search.candidates.neighbours import learn_metric, neighbour_candidates
 from lfe_plugins.search.candidates.operands import (
     Operand,
     column_operands,
-    date_features,
     feature_operand,
 )
 from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
+from lfe_plugins.search.derived import derived_columns
 from lfe_plugins.search.problem import Request
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
 from lfe_plugins.transformations.feature import Feature
 
-FAMILIES = FORMULAS, NEIGHBOURS, LOOKUPS = "formulas", "neighbours", "lookups"
+FAMILIES = EXTRACTS, FORMULAS, NEIGHBOURS, LOOKUPS = "extracts", "formulas", "neighbours", "lookups"
 
 Families = dict[str, list[Choice]]
 
@@ -52,8 +53,9 @@ class Screen:
         self.least = least_gain(residual)
         self.operands = column_operands(space)
         self.bare = singles.bare_columns(self.operands, residual)
-        self.dates = date_features(space)
-        self.operands += [feature_operand(space, feature) for feature in self.dates]
+        found = extracts(space, residual) + derived_columns(space, residual)
+        self.extracts = self._counted(found.candidates)
+        self.operands += found.operands
         suggested = singles.built(space, residual, list(request.suggestions))
         self.suggested = self._counted(replace(each, is_users=True) for each in suggested)
         self.known: list[Candidate] = []  # What the model is taken to have already.
@@ -68,6 +70,13 @@ class Screen:
         worth = settings.WORTH_A_REFIT * self.residual.loss() * (len(wanted) == len(FAMILIES))
         self.known = self.bare
         explain(self.residual, self.known, self.least / 2)
+        families = {}
+        # These are as good as columns, so all the others go on from them.
+        extracted = self._pick(self.extracts if EXTRACTS in wanted else [], self.request.limit)
+        if sum(choice.gain for choice in extracted) > worth / 2:
+            families[EXTRACTS] = extracted
+            self.known = self.bare + [choice.candidate for choice in extracted]
+            explain(self.residual, self.known[len(self.bare) :], 0)
         formulas, keyed = (
             self._formulas_and_lookups() if {FORMULAS, LOOKUPS} & {*wanted} else ([], [])
         )
@@ -77,7 +86,8 @@ class Screen:
         # A later family must still gain once the formulas have had their turn.
         rest = self.residual.copy()
         explain(rest, [choice.candidate for choice in first], 0)
-        families = {FORMULAS: first} if sum(choice.gain for choice in first) > worth else {}
+        if sum(choice.gain for choice in first) > worth:
+            families[FORMULAS] = first
         near = self._neighbours() if NEIGHBOURS in wanted else []
         for name, candidates in ((NEIGHBOURS, near), (LOOKUPS, keyed)):
             family = self._pick(candidates, family_limit(self.request, name))
@@ -102,8 +112,10 @@ class Screen:
             self.known = [choice.candidate for choice in picks]
 
         if self.space.allows(t.Curve):
-            add([c for c in self.bare if not self.space.is_categorical(c.feature)], limit // 2)
+            numbers = [c for c in self.bare if not self.space.is_categorical(c.feature)]
+            add(numbers + self.extracts, limit // 2)
         pool = [*(self._neighbours() if NEIGHBOURS in wanted else []), *self._directions()]
+        pool += self.extracts
         for candidates in self._formulas_and_lookups():
             pool += candidates
         add(pool, _share(limit - len(picks), settings.FORMULA_SHARE))
@@ -118,8 +130,7 @@ class Screen:
 
     def _formulas_and_lookups(self) -> tuple[list[Candidate], list[Candidate]]:
         """Candidates of one or two columns, and the best of them combined once more."""
-        found = self._counted(singles.built(self.space, self.residual, self.dates))
-        found += self._counted(singles.key_candidates(self.space, self.residual, self.operands))
+        found = self._counted(singles.key_candidates(self.space, self.residual, self.operands))
         found += self._counted(singles.repeat_candidates(self.space, self.residual))
         found += declared_candidates(self.space, self.residual, self.tally)
         found = _distinct(found + self._pairs([], self.shared.budget) + self.suggested)
@@ -179,7 +190,7 @@ class Screen:
 
 def searched(model: ModelKind) -> list[type[t.Transformation]]:
     """The transformations that can be a pick. The others only go inside or around one."""
-    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds)
+    helpers: t.Family = (*t.PAPER_UNARY, t.Band, t.LogOdds, t.Itself)
     if not model.is_additive:
         helpers += (t.Curve,)
     return [each for each in t.TRANSFORMATIONS.values() if each not in helpers]
@@ -187,7 +198,8 @@ def searched(model: ModelKind) -> list[type[t.Transformation]]:
 
 def family_limit(request: Request, name: str) -> int:
     share = settings.FORMULA_SHARE if name == FORMULAS else settings.LOOKUP_SHARE
-    return request.limit if request.model.is_additive else _share(request.limit, share)
+    is_free = request.model.is_additive or name == EXTRACTS
+    return request.limit if is_free else _share(request.limit, share)
 
 
 def _family(candidate: Candidate) -> str:
@@ -211,4 +223,4 @@ def _by_kind(candidates: list[Candidate]) -> tuple[list[Candidate], list[Candida
 
 
 def _is_nested(feature: Feature) -> bool:
-    return any(isinstance(part, Feature) for part in feature.inputs)
+    return any(isinstance(p, Feature) and p.transformation is not t.Itself for p in feature.inputs)

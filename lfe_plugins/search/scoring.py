@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from lfe_plugins.errors import InputError
@@ -38,7 +38,7 @@ class Scoring:
     def check(self, target: Target) -> None:
         """Fail before the search, if the scorer does not suit these labels."""
         sample = target.sample(1_000)[1]
-        self._score(Outcome.of(sample.blind()), sample, np.arange(len(sample)))
+        self._score(Outcome.of(sample.blind(), sample), sample, np.arange(len(sample)))
 
     def compare(self, before: Outcome, after: Outcome, target: Target, parts: np.ndarray) -> Scores:
         """Rows with one number in `parts` are not independent."""
@@ -60,7 +60,8 @@ class Scoring:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 y = target.as_given(names)[rows]
-                return float(self._scorer(_Replay(outcome, names), rows[:, None], y, **weighing))
+                model = _Replay(outcome, names) if target.classes else _NumberReplay(outcome)
+                return float(self._scorer(model, rows[:, None], y, **weighing))
         except Exception as error:
             raise InputError(
                 f"scoring={self.name!r} failed on these labels: {type(error).__name__}: {error}"
@@ -80,3 +81,11 @@ class _Replay(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return self.outcome.predictions[X[:, 0]][:, self._order]
+
+
+class _NumberReplay(RegressorMixin, BaseEstimator):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.outcome.answers[X[:, 0]]

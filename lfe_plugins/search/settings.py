@@ -57,7 +57,8 @@ EVIDENCE_RUNS = 120
 ORDERED_LIKENESS = 0.2
 # A key acts as a customer if it has so many levels, and its rows' labels are so alike. Keys such
 # as shops and postcodes, whose values come back in new rows, stay well below this.
-LEAST_CUSTOMERS, CUSTOMER_LIKENESS = 30, 0.8
+# A car's model or a flight's route all but sets a number, so for regression the bar is higher.
+LEAST_CUSTOMERS, CUSTOMER_LIKENESS = 30, {"classification": 0.8, "regression": 0.98}
 # Equal rows are copies if independent columns would give fewer than this many such rows.
 CHANCE_COPIES = 0.02
 # The share of copies that the verdict mentions, and from which each is searched only once.
@@ -96,6 +97,6 @@ SURVIVING = 0.15
 # Standard errors above that from which the other runs need not be tried.
 CLEAR = 1.5
 # A model that removes this share of guessing's loss leaves nothing to measure.
-SOLVED = 0.995
+SOLVED = {"classification": 0.995, "regression": 0.99999}
 # Rows times features that state is learnt from, which sizes that step for a time budget.
 ROWS_PER_SECOND = 3_000_000

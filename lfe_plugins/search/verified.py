@@ -87,7 +87,7 @@ def search(
     except OutOfTime:
         return Result(nothing, nothing, Verdict(False, OUT_OF_TIME), Findings())
     model = "" if request.estimator is None else title_of(request.estimator)
-    how, noticed, evidence = splits.how, splits.noticed, result.evidence
+    how, noticed, evidence = splits.how, splits.noticed + splits.target.remarks(), result.evidence
     if evidence and ONLY_NEARBY in result.verdict.reason:
         how, model = IN_RUNS, ""
         noticed += (f"With rows held out {splits.how}, the gain was {evidence.loss.share:.1%}.",)
@@ -95,7 +95,9 @@ def search(
         noticed += (f"With rows held out {IN_RUNS}, the gain was {evidence.in_runs.share:.1%}.",)
     if model and UNUSED in result.verdict.reason:
         noticed += ("A pipeline that lists its columns must pass on the others, with remainder=.",)
-    verdict = replace(result.verdict, model=model, held_out=how, noticed=noticed)
+    verdict = replace(
+        result.verdict, model=model, held_out=how, noticed=noticed, loss_name=target.loss_name
+    )
     return replace(result, verdict=verdict)
 
 
@@ -167,16 +169,15 @@ def _obstacle(table: Table, splits: Splits, request: Request) -> str:
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"
     if not np.ptp(splits.target.labels[np.concatenate([test for _, test in splits.rotations])]):
-        return f"the rows held out {splits.how} all have one class, so they cannot judge a feature"
+        return f"the rows held out {splits.how} all have one label, so they cannot judge a feature"
     return ""
 
 
 def _is_solved(problem: Problem) -> bool:
     tested = np.flatnonzero(~np.isnan(problem.out_of_fold[:, 0]))
     target = problem.splits.target.take(tested)
-    return (
-        Gain.of(target.blind(), problem.out_of_fold[tested], target, tested).share > settings.SOLVED
-    )
+    signal = Gain.of(target.blind(), problem.out_of_fold[tested], target, tested)
+    return signal.share > settings.SOLVED[target.task]
 
 
 def _recipe(

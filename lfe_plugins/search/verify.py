@@ -50,7 +50,14 @@ def share_removed(
 
 def ranking_gain(before: np.ndarray, after: np.ndarray, target: Target) -> Gain:
     """The share of 1 - AUC that is removed, with DeLong's error. A class counts by its rows, up to
-    a hundred, so that the noise of a tiny one does not drown the others."""
+    a hundred, so that the noise of a tiny one does not drown the others.
+
+    For a number it is the share of the absolute error, which large errors sway as little.
+    """
+    if not target.classes:
+        old, new = (np.sqrt(target.row_losses(side)) for side in (before, after))
+        share, error = share_removed(old, new, target.weights, np.arange(len(target)))
+        return Gain(share, error + 1e-9, float(old.mean()))
     rise, left, influence = 0.0, 1e-9, np.zeros(len(target))
     for goal in target.goals():
         truth = target.truth(goal)

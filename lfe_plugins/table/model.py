@@ -45,6 +45,7 @@ class Column:
     date_format: str = ""  # Of dates in text, besides ISO 8601.
     zone: str = "UTC"  # Of calendar parts, and of cells that have none. An IANA name, or +02:00.
     words_missing: bool = False  # Fit saw words such as TBD among the dates.
+    derived: bool = False  # It is not the user's: a stage before the search computed it.
 
     @property
     def is_categorical(self) -> bool:
@@ -81,11 +82,15 @@ class Table:
         return Table(self.columns, tuple(column[rows] for column in self.values), self.named)
 
     def positions(self, *kinds: Kind) -> list[int]:
-        return [i for i, column in enumerate(self.columns) if column.kind in kinds]
+        """Of the user's own columns."""
+        return [i for i, c in enumerate(self.columns) if c.kind in kinds and not c.derived]
+
+    def derived(self) -> list[int]:
+        return [i for i, column in enumerate(self.columns) if column.derived]
 
     def readable(self) -> list[int]:
         """The positions of the columns that a feature may be built on."""
-        return [i for i, column in enumerate(self.columns) if column.kind != "other"]
+        return self.positions("number", "code", "category", "datetime")
 
     def without_rare_levels(self, least: int, counted: np.ndarray | None = None) -> Table:
         """List only the levels that `least` of the rows in the mask `counted` hold.

@@ -2,6 +2,7 @@
 
 from lfe_plugins.target.base import Target
 from lfe_plugins.target.classification import Classification
-from lfe_plugins.target.gate import to_target
+from lfe_plugins.target.gate import TASKS, to_target
+from lfe_plugins.target.regression import Regression
 
-__all__ = ["Classification", "Target", "to_target"]
+__all__ = ["TASKS", "Classification", "Regression", "Target", "to_target"]

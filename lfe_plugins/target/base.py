@@ -23,8 +23,9 @@ class Target(ABC):
     Attributes
     ----------
     labels : array
-        For classification, each row's position in `classes`.
+        For classification, each row's position in `classes`. For regression, its number.
     classes : tuple of str
+        Empty for regression, whose one goal is 0.
     weights : array
         One for each row, with a mean of 1.
     """
@@ -34,6 +35,7 @@ class Target(ABC):
     weights: np.ndarray
     originals: tuple[Any, ...] = ()  # The classes as the user's own values, where they are known.
 
+    task: ClassVar[str]
     loss_name: ClassVar[str]
 
     def __len__(self) -> int:
@@ -67,6 +69,10 @@ class Target(ABC):
         """For each class, the value that the user's y had."""
         return np.array(self.originals or self.classes)
 
+    def remarks(self) -> tuple[str, ...]:
+        """What a verdict should say of these labels."""
+        return ()
+
     @abstractmethod
     def as_given(self, names: np.ndarray) -> np.ndarray:
         """The labels, with these values for the classes."""
@@ -87,6 +93,10 @@ class Target(ABC):
         """What a perfect prediction would say for each row."""
 
     @abstractmethod
+    def side(self, goal: int) -> np.ndarray:
+        """Whether each row's `truth` is high."""
+
+    @abstractmethod
     def means(self) -> np.ndarray:
         """The weighted mean of each `truth`."""
 
@@ -102,8 +112,16 @@ class Target(ABC):
         """The coefficients of a penalised linear model of a goal's score."""
 
     @abstractmethod
+    def aims(self) -> np.ndarray:
+        """The labels as a guide is fitted on them."""
+
+    @abstractmethod
     def booster_objective(self) -> dict[str, Any]:
         """LightGBM's parameters for this task."""
+
+    @abstractmethod
+    def from_booster(self, found: np.ndarray) -> np.ndarray:
+        """The predictions of a booster that was fitted on `aims`."""
 
     @abstractmethod
     def new_forest(self, **parameters: Any) -> Any: ...
@@ -113,7 +131,11 @@ class Target(ABC):
 
     @abstractmethod
     def predict(self, estimator: Any, X: Any) -> np.ndarray:
-        """The predictions of a scikit-learn estimator that was fitted on `labels`."""
+        """The predictions of a scikit-learn estimator that was fitted on `aims`."""
+
+    @abstractmethod
+    def answers(self, predictions: np.ndarray) -> np.ndarray:
+        """The labels that these predictions stand for."""
 
     @abstractmethod
     def answers_of(

@@ -12,9 +12,11 @@ from lfe_plugins.target.base import Target
 SEARCHED_CLASSES = 10  # A booster grows a tree for each, so more would only slow the search.
 LEAST_CLASS_ROWS = 8
 LEAST_CHANCE = 1e-4  # One confident mistake must not decide a comparison.
+MAX_STEP = 2  # At a high learning rate, a leaf of a few confident rows would otherwise explode.
 
 
 class Classification(Target):
+    task = "classification"
     loss_name = "log loss"
 
     def as_given(self, names: np.ndarray) -> np.ndarray:
@@ -53,6 +55,9 @@ class Classification(Target):
     def truth(self, goal: int) -> np.ndarray:
         return self.labels == goal
 
+    def side(self, goal: int) -> np.ndarray:
+        return self.truth(goal)
+
     def means(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum()
 
@@ -66,13 +71,16 @@ class Classification(Target):
     def fit_scores(self, design: np.ndarray, goal: int, penalty: float | np.ndarray) -> np.ndarray:
         return fit_logistic(design, self.truth(goal), self.weights, penalty)[1:]
 
+    def aims(self) -> np.ndarray:
+        return self.labels
+
     def booster_objective(self) -> dict[str, Any]:
         count = len(self.classes)
-        return (
-            {"objective": "multiclass", "num_class": count}
-            if count > 2
-            else {"objective": "binary"}
-        )
+        several = {"objective": "multiclass", "num_class": count} if count > 2 else {}
+        return {"objective": "binary", "max_delta_step": MAX_STEP, **several}
+
+    def from_booster(self, found: np.ndarray) -> np.ndarray:
+        return np.column_stack([1 - found, found]) if found.ndim == 1 else found
 
     def new_forest(self, **parameters: Any) -> Any:
         from sklearn.ensemble import RandomForestClassifier
@@ -88,6 +96,9 @@ class Classification(Target):
         chances = np.zeros((len(X), len(self.classes)))
         chances[:, estimator.classes_] = estimator.predict_proba(X)
         return chances
+
+    def answers(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions.argmax(axis=1)
 
     def answers_of(
         self, estimator: Any, X: Any, names: np.ndarray

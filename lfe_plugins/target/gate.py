@@ -7,26 +7,75 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
+from lfe_plugins._utils.checks import one_of
 from lfe_plugins.errors import InputError, InputTypeError
+from lfe_plugins.table.model import LARGEST
 from lfe_plugins.table.scalars import text_of, tidy
 from lfe_plugins.target.base import Target
 from lfe_plugins.target.classification import Classification
+from lfe_plugins.target.regression import Regression
 
+TASKS = ("auto", "classification", "regression")
+NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
 MAX_CLASSES = 1_000
 FEW_CLASSES = 50  # Up to this many are believed, however few rows each has.
 
 
-def to_target(y: Any, n_rows: int, sample_weight: Any = None) -> Target:
+def to_target(
+    y: Any, n_rows: int, sample_weight: Any = None, task: str = "classification"
+) -> Target:
     require_labels(y)
-    labels, classes = factorize_labels(per_row(y, n_rows, "y"))
+    cells = per_row(y, n_rows, "y")
+    if one_of("task", task, TASKS) == "auto":
+        task = task_of(cells)
+    return (_numbers if task == "regression" else _classes)(cells, sample_weight)
+
+
+def task_of(cells: np.ndarray) -> str:
+    """Fractions are regression. Many whole numbers could be either."""
+    if cells.dtype.kind == "O" and infer_dtype(cells, skipna=True) in NUMERIC:
+        cells = cells[~pd.isna(cells)].astype(float)
+    if cells.dtype.kind not in "fiu":
+        return "classification"
+    if cells.dtype.kind == "f" and (cells > np.floor(cells)).any():
+        return "regression"
+    if (count := len(pd.unique(cells))) > FEW_CLASSES:
+        raise InputError(
+            f"y holds {count:,} different whole numbers, which could be amounts or classes. Pass "
+            'task="regression" or task="classification" (--task on the command line).'
+        )
+    return "classification"
+
+
+def _numbers(cells: np.ndarray, sample_weight: Any) -> Regression:
+    _refuse_missing(int(pd.isna(cells).sum()))
+    try:
+        if cells.dtype.kind in "mMc":
+            raise TypeError(f"it holds {cells.dtype} values")
+        labels = cells.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"For regression, y must hold plain numbers, but {error}.") from error
+    if not (np.abs(labels) <= LARGEST).all():
+        raise InputError("y holds infinity, NaN or a value too large for float32. Drop those rows.")
+    weights = row_weights(sample_weight, len(labels))
+    if not labels[weights > 0].std() > 0:
+        among = "" if sample_weight is None else " among the rows of non-zero weight"
+        raise InputError(f"y has only 1 value{among}, so there is nothing to predict.")
+    return Regression.of(labels, weights)
+
+
+def _classes(cells: np.ndarray, sample_weight: Any) -> Classification:
+    n_rows = len(cells)
+    labels, classes = factorize_labels(cells)
     tidied = [tidy(label) if isinstance(label, str) else label for label in classes]
     merged, classes = factorize_labels(np.fromiter(tidied, object))
     labels = merged[labels]
     if len(classes) > max(n_rows / 2, FEW_CLASSES):
         raise InputError(
             f"y has {len(classes):,} different values in {n_rows:,} rows, so it looks continuous, "
-            "or like an ID. Features are learnt for classification: cut it into classes first."
+            "or like an ID. If it is an amount, use regression."
         )
     weights = row_weights(sample_weight, n_rows)
     if np.count_nonzero(np.bincount(labels, weights)) < 2:
@@ -48,25 +97,27 @@ def factorize_labels(cells: np.ndarray) -> tuple[np.ndarray, list[Any]]:
         raise InputTypeError(
             f"Unknown label type: y must hold one number or text a row ({error})."
         ) from error
-    if (labels < 0).any():
-        raise InputError(
-            f"y has missing labels (NaN or None) in {(labels < 0).sum():,} rows. Drop those rows."
-        )
+    _refuse_missing(int((labels < 0).sum()))
     fractional = (float, np.floating, Decimal)
     if any(isinstance(c, fractional) and not float(c).is_integer() for c in classes):
         raise InputError(
-            "Unknown label type: y is continuous (it holds fractions or infinity), but features "
-            "are learnt for classification. Cut it into classes first."
+            "Unknown label type: y is continuous (it holds fractions or infinity), but the task "
+            "is classification. Use regression, or cut it into classes first."
         )
     check_class_count(len(classes))
     return labels, list(classes)
+
+
+def _refuse_missing(count: int) -> None:
+    if count:
+        raise InputError(f"y has missing labels (NaN or None) in {count:,} rows. Drop those rows.")
 
 
 def check_class_count(count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(
             f"y has at least {count:,} classes and the limit is {MAX_CLASSES:,}. "
-            "If it is continuous, cut it into classes first."
+            "If it is an amount, use regression."
         )
 
 

@@ -24,6 +24,7 @@ from lfe_plugins.transformations.rates import Repeats, TargetRate
 from lfe_plugins.transformations.state import Floats, Ints, Stored
 from lfe_plugins.transformations.unary import (
     Band,
+    Itself,
     Log,
     LogOdds,
     Normalize,
@@ -60,6 +61,7 @@ __all__ = [
     "Hour",
     "Ints",
     "Isotonic",
+    "Itself",
     "LinearScore",
     "Log",
     "LogOdds",

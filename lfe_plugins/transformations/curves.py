@@ -64,7 +64,7 @@ class Curve(Unary):
     def check(self, inputs: int, classes: int) -> None:
         require_ordered(self.knots, "knots")
         require_array(self.heights, "heights", self.knots.shape)
-        require(0 <= self.label < classes, "label is not one of the classes")
+        require(0 <= self.label < max(classes, 1), "label is not one of the classes")
 
 
 class Isotonic(Curve):

@@ -12,14 +12,13 @@ import numpy as np
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Stored, require, require_array
-from lfe_plugins.transformations.statistics import LEAST_ROWS, TINY, present, rounded, spread
+from lfe_plugins.transformations.statistics import LEAST_ROWS, present, rounded_like
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
 
 MAX_CELLS = 250_000  # Rarer combinations are treated as unseen.
 MEAN_SMOOTHING = 1.0
-MEAN_PRECISION = 0.003  # Of the column's spread.
 LEAST_KEY = 2.0**-120  # Smaller fractions count as 0: PostgreSQL refuses to underflow.
 
 
@@ -176,12 +175,7 @@ class GroupMean(Lookup):
         overall = present(inputs[0]).mean() if known.sum() >= least_rows else 0.0
         sums = cells.totals(np.where(known, inputs[0] - overall, 0))
         means = overall + sums / (cells.totals(known) + MEAN_SMOOTHING)
-        if (
-            least_rows > 1
-        ):  # Exact means would add up to the value of a row that none of them lists.
-            unit = 10 ** np.floor(np.log10(max(spread(inputs[0]) * MEAN_PRECISION, TINY)))
-            means = rounded(np.rint(means / unit) * unit, 15)
-        return cells.lookup(cls, means)
+        return cells.lookup(cls, rounded_like(means, inputs[0]) if least_rows > 1 else means)
 
     def apply(self, x: np.ndarray, key: np.ndarray) -> np.ndarray:
         return self.values[self.locate([key])]

@@ -86,12 +86,12 @@ class WeightedSum(Transformation):
 
 @dataclass(frozen=True, eq=False)
 class LinearScore(WeightedSum):
-    """The weighted sum that a logistic regression fits for a class."""
+    """The weighted sum that a linear model fits for a class, or for the label."""
 
     name = "linear_score"
     meaning = (
-        "A weighted sum that rises with the chance of a class. Its inputs are centred, and "
-        "outliers are clipped."
+        "A weighted sum that rises with the label, or with the chance of a class. Its inputs are "
+        "centred, and outliers are clipped."
     )
     output_axes: ClassVar[Mapping[str, int]] = {"weights": 0, "labels": 0}
 
@@ -108,11 +108,11 @@ class LinearScore(WeightedSum):
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         terms = super().formula(inputs, output, classes)[1:-1]
-        return f"score({classes[self.labels[output]]}: {terms})"
+        return f"score({classes[self.labels[output]]}: {terms})" if classes else f"score({terms})"
 
     def check(self, inputs: int, classes: int) -> None:
         super().check(inputs, classes)
-        require_array(self.labels, "labels", (self.width,), 0, classes - 1)
+        require_array(self.labels, "labels", (self.width,), 0, max(classes - 1, 0))
 
 
 def standardised(inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

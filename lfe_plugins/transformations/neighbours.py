@@ -24,7 +24,7 @@ from lfe_plugins.transformations.state import (
     require_array,
     require_ordered,
 )
-from lfe_plugins.transformations.statistics import rounded
+from lfe_plugins.transformations.statistics import rounded, rounded_like
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -53,8 +53,8 @@ class NeighbourRate(Transformation):
     reads_label = True
     needs_rows = True
     meaning = (
-        "The share of a class among the training rows most like this one in those columns. "
-        "A row is never its own neighbour."
+        "The share of a class, or the label's mean, among the training rows most like this one in "
+        "those columns. A row is never its own neighbour."
     )
     output_axes: ClassVar[Mapping[str, int]] = dict.fromkeys(
         ["labels", "counts", "powers", "softness", "pulls", "priors"], 0
@@ -83,6 +83,8 @@ class NeighbourRate(Transformation):
     by_numbers: bool = False
     # Format 1 has these instead, and leaves out the points that share the row's fingerprint.
     point_fingerprints: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    # For regression, the number that each of the `point_labels` stands for.
+    amounts: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def fit(cls, inputs: Sequence[np.ndarray], target: Target, **settings: Any) -> NeighbourRate:
@@ -97,9 +99,13 @@ class NeighbourRate(Transformation):
         axes = list(map(axis, columns, reaches, settings["categorical"]))
         knots, places, absent, mismatch = zip(*axes)
         points = np.array([coordinates(column, *along) for column, along in zip(columns, axes)])
+        amounts, labels = np.zeros(0), sample.labels
+        if not target.classes:
+            truth = sample.truth(0)
+            amounts, labels = np.unique(rounded_like(truth, truth), return_inverse=True)
         return cls(
             list(knots), list(places), np.array(absent), np.array(mismatch),
-            points, sample.labels, rounded(sample.weights, 4),
+            points, labels, rounded(sample.weights, 4), amounts=amounts,
             **_outputs(settings["variants"], target.means()),
             radii=_radii(columns, axes, points),
             by_numbers=_are_distinct(points[np.equal(mismatch, 0)]) and any(mismatch),
@@ -154,7 +160,9 @@ class NeighbourRate(Transformation):
                 closeness = softness / (softness + distances[:, :count])
                 weighings[weighing] = masses[:, :count] * closeness**power
             weights = weighings[weighing]
-            hits = (weights * (labels[:, :count] == self.labels[i])).sum(axis=1)
+            near = labels[:, :count]
+            truth = self.amounts[near] if self.amounts.size else near == self.labels[i]
+            hits = (weights * truth).sum(axis=1)
             rates[i] = (hits + self.pulls[i] * self.priors[i]) / (weights.sum(1) + self.pulls[i])
         return rates
 
@@ -176,26 +184,30 @@ class NeighbourRate(Transformation):
             f"CAST(code - code % {size} AS DOUBLE PRECISION) / {size} AS distance "
             f"FROM (SELECT UNNEST({nearest}) AS code) AS codes) AS found"
         )
+        labels = self.amounts[self.point_labels] if self.amounts.size else self.point_labels
         neighbours = (
             f"(SELECT code, distance, {query.array(self.point_masses)}[point] AS mass, "
-            f"{query.array(self.point_labels)}[point] AS label FROM {neighbours}) AS neighbours"
+            f"{query.array(labels)}[point] AS label FROM {neighbours}) AS neighbours"
         )
         rates = []
         for i, (count, power) in enumerate(zip(self.counts, self.powers)):
             softness, pull = query.number(self.softness[i]), query.number(self.pulls[i])
             weight = f"mass * POWER({softness} / ({softness} + distance), {power})"
             near = f"code <= COALESCE({nearest}[{count}], code)"
+            truth = "label" if self.amounts.size else f"CAST(label = {self.labels[i]} AS INT)"
             hits, total = (
-                f"COALESCE(SUM(CASE WHEN {wanted} THEN {weight} END), 0)"
-                for wanted in (f"{near} AND label = {self.labels[i]}", near)
+                f"COALESCE(SUM(CASE WHEN {near} THEN {term} END), 0)"
+                for term in (f"{weight} * {truth}", weight)
             )
             prior = query.number(self.pulls[i] * self.priors[i])
             rates.append(f"({hits} + {prior}) / NULLIF({total} + {pull}, 0)")
         return query.aggregate(rates, neighbours)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
-        label, count = classes[self.labels[output]], self.counts[output]
-        return f"rate({label} among {count} nearest by {', '.join(inputs[self.is_folded :])})"
+        near = f"{self.counts[output]} nearest by {', '.join(inputs[self.is_folded :])}"
+        if not classes:
+            return f"label_mean({near})"
+        return f"rate({classes[self.labels[output]]} among {near})"
 
     def stores(self, inputs: int) -> Stored:
         return Stored(range(self.is_folded, inputs), self.points.shape[1])
@@ -203,18 +215,20 @@ class NeighbourRate(Transformation):
     def check(self, inputs: int, classes: int) -> None:
         columns = inputs - self.is_folded
         require_array(self.points, "points", (columns, None), -2, FARTHEST)
-        require_array(self.labels, "labels", (None,), 0, classes - 1)
+        require_array(self.labels, "labels", (None,), 0, max(classes - 1, 0))
+        if not classes:
+            require_array(self.amounts, "amounts", (None,))
         rows, outputs = self.points.shape[1:], self.labels.shape
         require(rows[0] <= 2**16, "there are too many points")  # The kernel's positions are short.
         for name, shape, low, high in (
-            ("point_labels", rows, 0, classes - 1),
+            ("point_labels", rows, 0, (self.amounts.size or classes) - 1),
             ("point_fingerprints", rows if self.is_folded else (0,), 0, PRIME),
             ("point_masses", rows, 0, np.inf),
             ("counts", outputs, 1, 2**16),
             ("powers", outputs, 0, 64),
             ("softness", outputs, math.ulp(0), np.inf),
             ("pulls", outputs, 0, np.inf),
-            ("priors", outputs, 0, 1),
+            ("priors", outputs, 0 if classes else -np.inf, 1 if classes else np.inf),
             ("absent", (columns,), -2, FARTHEST),
             ("mismatch", (columns,), 0, FARTHEST),
             ("radii", (None,), -1, FARTHEST),

@@ -12,7 +12,7 @@ from lfe_plugins.target import Target
 from lfe_plugins.transformations.folds import Runs
 from lfe_plugins.transformations.keyed import Cells, Lookup
 from lfe_plugins.transformations.state import Floats, Ints, require_array
-from lfe_plugins.transformations.statistics import LEAST_ROWS, rounded
+from lfe_plugins.transformations.statistics import LEAST_ROWS, rounded, rounded_like
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -58,8 +58,8 @@ class FoldedLookup(Lookup):
 
     def check(self, inputs: int, classes: int) -> None:
         self.check_cells(inputs)
-        require_array(self.values, "values", (len(self.cells) + 1, None, None), low=0)
-        require_array(self.plain, "plain", self.values.shape[::2], low=0)
+        require_array(self.values, "values", (len(self.cells) + 1, None, None))
+        require_array(self.plain, "plain", self.values.shape[::2])
 
     def keys_text(self, inputs: Sequence[str]) -> str:
         folds = f"; folds by {inputs[0]}" if self.is_folded else ""
@@ -89,6 +89,10 @@ class Repeats(FoldedLookup):
         own = True if folds is None else Runs(cells.of_rows, len(counts), folds, 1, 0).guarded
         return cells.lookup(cls, np.maximum(counts - own, 0)[:, :, None], plain=counts)
 
+    def check(self, inputs: int, classes: int) -> None:
+        super().check(inputs, classes)
+        require_array(self.values, "values", self.values.shape, low=0)
+
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"repeats({self.keys_text(inputs)})"
 
@@ -98,7 +102,7 @@ class Repeats(FoldedLookup):
 
 @dataclass(frozen=True, eq=False)
 class TargetRate(FoldedLookup):
-    """A class's smoothed rate among the training rows that share the keys.
+    """A class's smoothed rate, or the label's mean, among the training rows that share the keys.
 
     Where cells are small enough for a row's own label to show, the rows of its fold are left out.
     If no column can give folds, only cells that are large enough are listed.
@@ -107,8 +111,9 @@ class TargetRate(FoldedLookup):
     name = "target_rate"
     reads_label = True
     meaning = (
-        "The share of a class among the training rows with the same values. With folds, rows in "
-        "the same range of the fold's column are left out, so that no row sees its own label."
+        "The share of a class, or the label's mean, among the training rows with the same values. "
+        "With folds, rows in the same range of the fold's column are left out, so that no row "
+        "sees its own label."
     )
     output_axes: ClassVar[Mapping[str, int]] = {**FoldedLookup.output_axes, "labels": 0}
 
@@ -135,7 +140,10 @@ class TargetRate(FoldedLookup):
                 + RATE_SMOOTHING * share
                 for label, share in zip(labels, target.means()[labels])
             ]
-            return rounded(np.stack(hits, axis=-1) / mass[..., None], 3).clip(0, 1)
+            means = np.stack(hits, axis=-1) / mass[..., None]
+            if target.classes:
+                return rounded(means, 3).clip(0, 1)
+            return rounded_like(means, target.truth(0))
 
         plain = rates(cells.totals)
         values = plain[:, None]
@@ -145,12 +153,15 @@ class TargetRate(FoldedLookup):
         return cells.lookup(cls, values, plain=plain, labels=labels)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
+        if not classes:
+            return f"label_mean({self.keys_text(inputs)})"
         return f"rate({classes[self.labels[output]]} by {self.keys_text(inputs)})"
 
     def check(self, inputs: int, classes: int) -> None:
         super().check(inputs, classes)
-        require_array(self.labels, "labels", (self.width,), 0, classes - 1)
-        require_array(self.values, "values", self.values.shape, 0, 1)
+        require_array(self.labels, "labels", (self.width,), 0, max(classes - 1, 0))
+        if classes:
+            require_array(self.values, "values", self.values.shape, 0, 1)
 
 
 def _shows_own_labels(cells: Cells, target: Target, labels: Any) -> bool:
@@ -160,15 +171,15 @@ def _shows_own_labels(cells: Cells, target: Target, labels: Any) -> bool:
     own = target.weights[rows] * (cell < len(cells.listed))
     mass = cells.totals(target.weights)[cell] + RATE_SMOOTHING
     for label in labels:
-        hits = target.truth(label)
-        sums = cells.totals(target.weights * hits)[cell] + RATE_SMOOTHING * target.means()[label]
-        hits = hits[rows]
+        truth = target.truth(label)
+        sums = cells.totals(target.weights * truth)[cell] + RATE_SMOOTHING * target.means()[label]
+        hits = target.side(label)[rows]
         if hits.all() or not hits.any():
             continue
         # Leaving a row out ranks it wrongly against its own cell, where a new row would tie.
         sides = [np.bincount(cell[s], own[s] > 0, len(cells.listed) + 1) for s in (hits, ~hits)]
         ties = sides[0] @ sides[1] / hits.sum() / (~hits).sum() / 2
-        without = _auc((sums - own * hits) / (mass - own), hits) + ties
+        without = _auc((sums - own * truth[rows]) / (mass - own), hits) + ties
         if _auc(sums / mass, hits) - without > MAX_OPTIMISM:
             return True
     return False

@@ -9,6 +9,7 @@ import numpy as np
 LEAST_ROWS = 5  # By default nothing stored describes fewer training rows.
 SAMPLE_ROWS = 50_000
 TINY = 1e-200
+MEAN_PRECISION = 0.003  # Of the values' spread.
 # An edge that ends in these digits is crossed by the fewest values, whatever they are rounded to.
 OFF_ROUND = 4 / 9
 
@@ -62,6 +63,12 @@ def spread(values: np.ndarray) -> float:
     """A standard deviation that outliers do not dominate; never 0."""
     known = present(values)
     return float(np.clip(known, *quantiles(known, [0.01, 0.99])).std() or known.std() or 1.0)
+
+
+def rounded_like(means: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Exact means of some values would add up to the value of a row that none of them lists."""
+    unit = 10 ** np.floor(np.log10(max(spread(values) * MEAN_PRECISION, TINY)))
+    return rounded(np.rint(means / unit) * unit, 15)
 
 
 def rounded(values: Any, digits: int) -> np.ndarray:

@@ -21,6 +21,20 @@ class Unary(Transformation):
     takes = ("number",)
 
 
+class Itself(Unary):
+    """It makes an output of a derived column."""
+
+    name = "itself"
+    template = "{}"
+    is_internal = True
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        return x
+
+    def sql(self, query: Query, x: str) -> str:
+        return x
+
+
 class Log(Unary):
     name = "log"
     template = "log(abs({}))"

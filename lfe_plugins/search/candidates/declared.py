@@ -56,7 +56,7 @@ def memorises(space: SearchSpace, feature: Term) -> bool:
     values = Builder(space.table, shuffled, space.limits, space.builder.seed).values(feature)
     ranks = rankdata(np.nan_to_num(values)) / len(values)
     for goal in shuffled.goals():
-        truth = shuffled.truth(goal)
+        truth = shuffled.side(goal)
         chance = 3 * np.sqrt(1 / (12 * max(truth.sum(), 1)) + 1 / (12 * max((~truth).sum(), 1)))
         if abs(ranks[truth].mean() - ranks[~truth].mean()) > max(chance, MAX_OPTIMISM):
             return True

@@ -96,7 +96,8 @@ def date_features(space: SearchSpace) -> list[Feature]:
 
 def feature_operand(space: SearchSpace, feature: Feature, as_keys: bool = False) -> Operand:
     """A feature as a number, or the cross of its keys."""
-    importance = max(space.importances[i] for i in columns_of(feature))
+    best = max(space.importances.values(), default=1.0)  # For a column that the guide did not see.
+    importance = max(space.importances.get(i, best / 2) for i in columns_of(feature))
     codes = np.zeros(len(space.table), np.int32)
     if as_keys:
         for key in feature.inputs:

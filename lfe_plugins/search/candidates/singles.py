@@ -72,7 +72,7 @@ def _repeats_little(space: SearchSpace, codes: np.ndarray) -> bool:
 
 def score_inputs(space: SearchSpace) -> list[list[Term]]:
     """The leading numbers as they are, and again with the skewed ones as logs."""
-    counts = np.bincount(space.target.labels)
+    counts = np.bincount(space.target.strata())
     limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
     lists = (columns[:limit] for columns in space.column_lists("number"))
     return [inputs for columns in lists if len(columns) > 1 for inputs in _forms(space, columns)]

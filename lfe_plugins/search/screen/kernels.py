@@ -17,6 +17,7 @@ EDGE_RANKS = np.array([1, 4, 10, 19, 30, 43, 57, 70, 84, 97, 108, 117, 123, 126]
 EDGES = 16  # Those, and one on each side of 0, where exact identities show.
 BINS = EDGES + 2  # Bin 0 holds missing values.
 RIDGE = 2.0
+FAR = 4.0  # Errors count up to this many typical ones, so that a few rows make no discovery.
 ANY_GOAL = -1
 
 ADD, MULTIPLY, DIVIDE, COUNT, RATE, MEAN, OFFSET = range(7)
@@ -94,7 +95,7 @@ def _pool_violators(totals: np.ndarray) -> None:
 
 @kernel
 def goal_gain(bins: np.ndarray, packed: np.ndarray, units: np.ndarray, rising: bool) -> float:
-    """The log loss that one Newton step in each bin removes, beyond what noise would."""
+    """The loss that one Newton step in each bin removes, beyond what noise would."""
     totals = bin_totals(bins, packed, units[0], rising)
     gain, freedom, gradient, hessian = 0.0, 0.0, 0.0, 0.0
     for i in range(BINS):
@@ -270,21 +271,26 @@ def screen(
 
 @kernel
 def pack(
-    logits: np.ndarray,
+    scores: np.ndarray,
     truth: np.ndarray,
     weights: np.ndarray,
+    is_logistic: bool,
     gradients: np.ndarray,
     packed: np.ndarray,
     units: np.ndarray,
 ) -> None:
-    """Fill one goal's gradients, `packed` and `units` from its logits."""
+    """Fill one goal's gradients, `packed` and `units` from its logits, or its plain predictions."""
     unit = weights.sum() / 2**30
     squares = curvature = 0.0
-    for row in range(len(logits)):
-        chance = 1 / (1 + np.exp(-logits[row]))
-        gradient = gradients[row] = weights[row] * (truth[row] - chance)
-        # The floor stops a confident mistake from passing for a discovery.
-        hessian = weights[row] * max(chance * (1 - chance), 1e-3)
+    for row in range(len(scores)):
+        if is_logistic:
+            chance = 1 / (1 + np.exp(-scores[row]))
+            # The floor stops a confident mistake from passing for a discovery.
+            error, bend = truth[row] - chance, max(chance * (1 - chance), 1e-3)
+        else:
+            error, bend = min(max(truth[row] - scores[row], -FAR), FAR), 1.0
+        gradient = gradients[row] = weights[row] * error
+        hessian = weights[row] * bend
         packed[row] = (np.int64(gradient / unit) << 32) + np.int64(hessian / unit)
         squares, curvature = squares + gradient**2, curvature + hessian
     units[0], units[1] = unit, squares / curvature / 2

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 import numpy as np
 
 from lfe_plugins.search.screen import kernels
 from lfe_plugins.target import Target
 
 MAX_STEP = 2.0
+MOST_LEFT_IN = 1.0  # Of a number's signal, in typical errors. More would drown the errors.
 
 
 class Residual:
-    """One-against-rest logits for each goal, which picks then improve. Arrays are (goals, rows)."""
+    """Scores for each goal, which picks then improve. Arrays are (goals, rows).
+
+    A class's scores are its logits against the rest. A number's are in units of the typical error.
+    """
 
     def __init__(
         self,
@@ -28,7 +34,8 @@ class Residual:
         signal in the residual: a feature that says it more simply helps too.
         """
         self.labels = target.goals() if goals is None else goals
-        self.truth = np.array([target.truth(label) for label in self.labels], np.float32)
+        self.is_logistic = bool(target.classes)
+        truth = np.array([target.truth(label) for label in self.labels], float)
         self.all_weights = target.weights
         self.weights = np.where(np.isnan(predictions[:, 0]), 0, target.weights)
         if counted is not None:
@@ -36,7 +43,11 @@ class Residual:
         predictions = np.where(np.isnan(predictions), target.means(), predictions)
         prior = target.to_scores(target.means()[self.labels])[:, None]
         guided = target.to_scores(predictions.T[self.labels])
-        self.logits = prior + trust * (guided - prior)
+        if self.is_logistic:
+            self.logits = prior + trust * (guided - prior)
+        else:
+            truth, self.logits = _in_errors(target.to_scores(truth), guided, prior, trust)
+        self.truth = truth.astype(np.float32)
         self.gradients = np.empty_like(self.logits)
         self.packed = np.empty(self.logits.shape, np.int64)
         self.units = np.empty((len(self.labels), 2))
@@ -75,6 +86,10 @@ class Residual:
         """Of the rows that have a say, or of any others."""
         weights = self.weights if rows is None else self.all_weights[rows]
         some = slice(None) if rows is None else rows
+        if not self.is_logistic:
+            errors = np.abs(self.truth[0, some] - self.logits[0, some])
+            near = np.minimum(errors, kernels.FAR)
+            return float(near * (errors - near / 2) @ weights)
         margins = self.logits[:, some] * (1 - 2 * self.truth[:, some])
         return float((np.logaddexp(0, margins) @ weights).sum())
 
@@ -93,11 +108,23 @@ class Residual:
 
     def copy(self) -> Residual:
         twin = object.__new__(Residual)
-        twin.__dict__.update({name: array.copy() for name, array in vars(self).items()})
+        twin.__dict__.update({name: copy(value) for name, value in vars(self).items()})
         return twin
 
     def _pack(self, goal: int) -> None:
         kernels.pack(
-            self.logits[goal], self.truth[goal], self.weights,
+            self.logits[goal], self.truth[goal], self.weights, self.is_logistic,
             self.gradients[goal], self.packed[goal], self.units[goal],
         )  # fmt: skip
+
+
+def _in_errors(
+    truth: np.ndarray, guided: np.ndarray, prior: np.ndarray, trust: float
+) -> tuple[np.ndarray, np.ndarray]:
+    signal = guided - prior
+    scores = guided - min(1 - trust, MOST_LEFT_IN * _size(truth - guided) / _size(signal)) * signal
+    return truth / _size(truth - scores), scores / _size(truth - scores)
+
+
+def _size(values: np.ndarray) -> float:
+    return max(float(np.sqrt(np.mean(values**2))), 1e-6)

@@ -93,7 +93,7 @@ def _pairs(cv: Any, target: Target, groups: Any, numbers: np.ndarray | None) -> 
     rows = np.arange(len(target))
     groups = None if groups is None else per_row(groups, len(rows), "groups")
     try:
-        splitter = check_cv(cv, target.strata(), classifier=True)
+        splitter = check_cv(cv, target.strata(), classifier=bool(target.classes))
         splits = splitter.split(rows[:, None], target.strata(), groups)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")  # No fold needs it.

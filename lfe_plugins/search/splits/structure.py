@@ -45,7 +45,7 @@ def find_units(
     key = max(keys, key=lambda key: (key.likeness, key.company), default=None)
     if (
         key
-        and key.likeness > settings.CUSTOMER_LIKENESS
+        and key.likeness > settings.CUSTOMER_LIKENESS[target.task]
         and _is_arbitrary(table, target, key.column)
     ):
         name = repr(table.columns[key.column].name)
@@ -85,7 +85,8 @@ def find_units(
 def without_copies(target: Target, copies: np.ndarray) -> tuple[np.ndarray, Target]:
     """The rows to search. Where copies are common, the first carries the weight of them all:
     a search that met each of them would take chance for a pattern."""
-    first = _to_first(copies * (target.labels.max() + 1) + target.labels)
+    labels = pd.factorize(target.labels)[0]
+    first = _to_first(copies * (labels.max() + 1) + labels)
     rows = np.flatnonzero(first == np.arange(len(target)))
     if len(rows) > (1 - settings.WORTH_A_MENTION) * len(target):
         return np.arange(len(target)), target
