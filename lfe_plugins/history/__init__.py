@@ -1,0 +1,1 @@
+"""Features that sum up an entity's past."""

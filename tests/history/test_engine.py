@@ -1,0 +1,146 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lfe_plugins.history.engine import NO_TIME, STATISTICS, Ranges, Timeline, loops
+
+
+@pytest.fixture(params=["compiled", "interpreted"])
+def both_forms(request, monkeypatch):
+    monkeypatch.setattr(loops, "COMPILE_AFTER", 0 if request.param == "compiled" else np.inf)
+
+
+def table(seed, size, keys=3, stride=1):
+    """Unsorted and tied, with gaps in every column."""
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        {
+            "key": rng.integers(-1, keys, size) * stride,
+            "time": rng.integers(0, 40, size).astype(float),
+            "value": rng.normal(size=size).round(2),
+        }
+    )
+    return rows.assign(**{c: rows[c].mask(rng.random(size) < 0.1) for c in ("time", "value")})
+
+
+def timeline(rows, exact=True):
+    times = rows["time"].to_numpy()
+    if exact:
+        times = np.where(np.isnan(times), NO_TIME, np.nan_to_num(times).astype(np.int64))
+    return Timeline.of(rows["key"].to_numpy(), times)
+
+
+# How the engine narrows the past, and how pandas does, given the past's end.
+NARROWINGS = {
+    "all": (lambda r: r, lambda t, end, inclusive: t),
+    "window": (
+        lambda r: r.within(9),
+        lambda t, end, inclusive: t[t > end - 9] if inclusive else t[t >= end - 9],
+    ),
+    "rows": (lambda r: r.last_rows(3), lambda t, *_: t.nlargest(3, keep="all")),
+    "times": (lambda r: r.last_times(2), lambda t, *_: t[t.rank(0, "dense", ascending=False) < 3]),
+    "first": (lambda r: r.first_time(), lambda t, *_: t[t == t.min()]),
+}
+
+
+def oracle(events, queries, narrow, inclusive, delay):
+    for key, time in zip(queries["key"], queries["time"]):
+        if key < 0 or np.isnan(time):
+            yield [np.nan] * (len(STATISTICS) + 3)
+            continue
+        times, end = events["time"][events["key"] == key], time - delay
+        times = narrow(times[times <= end if inclusive else times < end], end, inclusive)
+        values = events["value"][times.index]
+        found = [getattr(values, {"variance": "var"}.get(name, name))() for name in STATISTICS]
+        yield [*found, len(times), time - times.min(), time - times.max()]
+
+
+@pytest.mark.parametrize("narrowing", NARROWINGS)
+@pytest.mark.parametrize(
+    ("size", "stride", "exact", "inclusive", "delay"),
+    [
+        (400, 1, True, False, 0),
+        (400, 10**12, False, True, 0),
+        (60, 1, True, True, 4),
+        (60, 1, True, False, 2.5),
+        (0, 1, True, False, 0),
+    ],
+)
+def test_pandas_agrees(both_forms, narrowing, size, stride, exact, inclusive, delay):
+    events, queries = table(size, size, 3, stride), table(1, 30, 4, stride)
+    ours, theirs = NARROWINGS[narrowing]
+    past = Ranges.before(
+        timeline(events, exact), timeline(queries, exact), inclusive=inclusive, delay=delay
+    )
+    ranges = ours(past)
+    found = ranges.aggregates(STATISTICS, events["value"].to_numpy())
+    found = np.vstack([found, ranges.count(), ranges.since_first(), ranges.since_last()])
+    expected = list(oracle(events, queries, theirs, inclusive, delay))
+    np.testing.assert_allclose(found.T, expected, rtol=1e-9, atol=1e-12)
+
+
+def summed_up(events, queries, narrowing="window"):
+    ranges = NARROWINGS[narrowing][0](Ranges.before(timeline(events), timeline(queries)))
+    return ranges.aggregates(STATISTICS, events["value"].to_numpy())
+
+
+@pytest.mark.parametrize("narrowing", NARROWINGS)
+def test_no_bit_depends_on_later_rows_other_keys_or_other_queries(narrowing, monkeypatch):
+    rows = table(2, 2_000)
+    monkeypatch.setattr(loops, "COMPILE_AFTER", 0)
+    together = summed_up(rows, rows, narrowing)
+    monkeypatch.setattr(loops, "COMPILE_AFTER", np.inf)
+    for at in range(25):
+        past = rows[(rows["key"] == rows["key"][at]) & (rows["time"] < rows["time"][at])]
+        alone = summed_up(past, rows.iloc[[at]], narrowing)
+        np.testing.assert_array_equal(alone[:, 0], together[:, at])
+
+
+@pytest.mark.parametrize("narrowing", NARROWINGS)
+def test_row_order_changes_only_the_rounding(narrowing):
+    rows = table(3, 500)
+    shuffled = summed_up(rows.sample(frac=1, random_state=0), rows, narrowing)
+    np.testing.assert_allclose(shuffled, summed_up(rows, rows, narrowing), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("huge", [1e300, np.inf])
+def test_a_huge_value_touches_only_the_windows_that_hold_it(both_forms, huge):
+    rows = table(4, 500)
+    spoilt = rows.assign(value=rows["value"].mask((rows["key"] == 0) | (rows["time"] < 5), huge))
+    queries = rows[(rows["key"] > 0) & (rows["time"] >= 14)]
+    np.testing.assert_array_equal(summed_up(spoilt, queries), summed_up(rows, queries))
+
+
+def whole(values, statistic):
+    events = Timeline.of(np.zeros(len(values), int), np.arange(len(values)))
+    later = Timeline.of(np.array([0]), np.array([len(values)]))
+    return Ranges.before(events, later).aggregate(statistic, np.array(values))[0]
+
+
+def test_sums_and_spreads_keep_their_digits(both_forms):
+    assert whole([1e18, 1.5, -1e18], "sum") == 1.5
+    assert whole([1.7e9, 1.7e9 + 1, 1.7e9 + 2], "std") == pytest.approx(1)
+    assert [whole([0.1] * 3, name) for name in ("mean", "std", "skew")] == [0.1, 0, 0]
+    assert whole([np.inf, 1], "mean") == np.inf
+
+
+def test_nanoseconds_are_told_apart_and_a_long_window_does_not_wrap_round(both_forms):
+    rows = Timeline.of(np.zeros(3, int), -1_700_000_000_000_000_000 + np.arange(3))
+    past = Ranges.before(rows, rows)
+    assert past.within(1.0).count().tolist() == [0, 1, 1]
+    assert past.within(1e19).count().tolist() == [0, 1, 2]
+    assert past.since_last()[1:].tolist() == [1, 1]
+
+
+def test_one_row_against_its_past_does_not_import_numba():
+    program = """
+import sys, numpy as np
+from lfe_plugins.history.engine import Ranges, Timeline
+past, row = Timeline.of(np.zeros(500, int), np.arange(500)), Timeline.of(*np.array([[0], [400]]))
+assert Ranges.before(past, row).within(100).aggregate("sum", np.ones(500)) == 100
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
