@@ -155,7 +155,7 @@ def test_suggestions_and_scoring_at_the_command_line(tmp_path, capsys):
     ("options", "cause"),
     [
         ({"model": LogisticRegression}, "unfitted scikit-learn estimator"),
-        ({"model": Ridge()}, "must be a classifier"),
+        ({"model": Ridge()}, "y must hold plain numbers"),
         ({"model": "xgboost"}, "model must be one of"),
         ({"model": LogisticRegression(C=-1), "suggestions": "debt / (income + 1)"}, "could not be"),
         ({"scoring": "auc"}, "scoring cannot be used"),

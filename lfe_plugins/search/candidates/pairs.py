@@ -109,7 +109,7 @@ class Pairs:
     def sketch(self) -> np.ndarray:
         """The recommender's input for each pair."""
         residual, rows = self.residual, slice(None, None, -(-len(self.space.table) // SKETCH_ROWS))
-        truth, gradients = residual.truth[self.goals], residual.gradients[self.goals]
+        truth, gradients = residual.sides[self.goals], residual.gradients[self.goals]
         values = self.values[:, rows].copy()
         for column, operand in zip(values, self.operands):
             if operand.number is None:  # Levels have no order, so their class rates lend them one.

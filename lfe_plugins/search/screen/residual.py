@@ -36,6 +36,7 @@ class Residual:
         self.labels = target.goals() if goals is None else goals
         self.is_logistic = bool(target.classes)
         truth = np.array([target.truth(label) for label in self.labels], float)
+        self.sides = np.array([target.side(label) for label in self.labels], np.float32)
         self.all_weights = target.weights
         self.weights = np.where(np.isnan(predictions[:, 0]), 0, target.weights)
         if counted is not None:
