@@ -36,7 +36,8 @@ def test_saving_and_pickling_lose_nothing(tmp_path, model):
     X, y = mixed_table()
     recipe = recipe_of(X, *every_feature(), y=y, model=model, keep_rows=True)
     assert {step.transformation.name for step in recipe.steps} == {*TRANSFORMATIONS} - {
-        "fingerprint"
+        "fingerprint",
+        "itself",
     }
     recipe.save(tmp_path / "recipe.json")
     pickled = pickle.dumps(recipe)
