@@ -163,7 +163,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             self.cv = list(self.cv)
         if is_partitioned(X):
             seed = seed_of(self.random_state)
-            X, y, groups, sample_weight = draw_sample(X, y, groups, sample_weight, self.cv, seed)
+            X, y, groups, sample_weight, task = draw_sample(
+                X, y, groups, sample_weight, self.cv, seed, task
+            )
         table = to_table(X)
         target = to_target(y, len(table), sample_weight, task)
         limits = limits_of(table, self.transformations, self.keep_rows, self.exclude, self.combine)

@@ -158,7 +158,7 @@ def test_levels_that_pandas_read_otherwise_still_match(folder):
         ("a,b\n1,2\n", "apply ratio.json absent.csv", "no such file"),
         ("a,b\n1,2\n", "apply ratio.json old.csv", "would overwrite"),
         ("a,b\n1,2\n3,2\n", "fit t.csv -t b", "only 1 class"),
-        ("a,b\n1,2.5\n3,2\n", "fit t.csv -t b", "continuous"),
+        ("a,b\n1,2.5\n3,2\n", "fit t.csv -t b --task classification", "continuous"),
         ("a,b\n", "fit t.csv -t b", "no rows"),
         ("a,b\n1,2\n", "fit t.csv -t b --ignore a", "no columns left"),
         ("a,b\nx,2\n", "fit t.csv -t b --time a", "dates or numbers"),

@@ -101,6 +101,7 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     from lfe_plugins._utils.checks import one_of, seed_of
     from lfe_plugins.files.training import Roles, read_training_rows
     from lfe_plugins.models import MODELS
+    from lfe_plugins.target import TASKS
     from lfe_plugins.transformations.limits import allowed_transformations
     from lfe_plugins.transformer import STRATEGIES
 
@@ -109,6 +110,7 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     lfe.set_params(**{name: getattr(args, name) for name in lfe.get_params() if name in args})
     # A slip in these should not wait for a long file to be read.
     one_of("--model", args.model, MODELS)
+    one_of("--task", args.task, TASKS)
     one_of("--strategy", args.strategy, STRATEGIES)
     allowed_transformations(args.transformations)
     source = open_input(args.table, args)
@@ -119,10 +121,10 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
         combine=args.combine and [source.find(names) for names in args.combine],
     )
     seed = seed_of(args.random_state)
-    rows = read_training_rows(source, roles, args.max_rows, seed, show)
+    rows = read_training_rows(source, roles, args.max_rows, seed, show, args.task)
     for note in source.notes:
         print(f"lfe fit: note: {printable(note)}", file=sys.stderr)
-    lfe.set_params(cv=rows.cv or args.cv, time=None)
+    lfe.set_params(cv=rows.cv or args.cv, time=None, task=rows.task)
     return lfe.fit(rows.X, rows.y, groups=rows.groups, sample_weight=rows.weights), rows
 
 

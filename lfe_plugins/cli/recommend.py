@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
     from lfe_plugins.search.paper import recommend
 
     source, roles = open_input(args.table, args), Roles(args.target, ignore=args.ignore)
-    rows = read_training_rows(source, roles, None, seed_of(args.random_state), shows_progress(args))
+    seed, show = seed_of(args.random_state), shows_progress(args)
+    rows = read_training_rows(source, roles, None, seed, show, "classification")
     for note in source.notes:
         print(f"lfe recommend: note: {printable(note)}", file=sys.stderr)
     names = args.transformations

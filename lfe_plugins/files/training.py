@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
 from lfe_plugins.errors import InputError
+from lfe_plugins.files.labels import Labels, refuse, refuse_missing
 from lfe_plugins.files.source import Part, Source
 from lfe_plugins.search.splits.given import TimeOrder
 from lfe_plugins.table import Column, Kind, read_columns, to_table
 from lfe_plugins.table.cells import distinct, from_arrow
 from lfe_plugins.table.gate import check_width
 from lfe_plugins.target.gate import row_weights
-from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size, total_counts
+from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,16 @@ class TrainingRows:
     weights: np.ndarray | None
     cv: TimeOrder | None
     rows_in_file: int
+    task: str
 
 
 def read_training_rows(
-    source: Source, roles: Roles, max_rows: int | None = None, seed: int = 0, show: bool = False
+    source: Source,
+    roles: Roles,
+    max_rows: int | None = None,
+    seed: int = 0,
+    show: bool = False,
+    task: str = "auto",
 ) -> TrainingRows:
     target, group, time, weight = (
         None if name is None else source.find([name])[0]
@@ -60,12 +66,15 @@ def read_training_rows(
     check_width(len(features))
     names = list(dict.fromkeys(filter(None, (*features, target, group, time, weight))))
     size = max_rows or sample_size(len(names), source.row_bytes * len(names) // len(source.names))
-    part, weights, total = _sample(source, names, target, size, seed, show)
-    typed = list(dict.fromkeys([*features, *filter(None, (time, weight))]))
+    labels = Labels.of(source, target, task, _parts(source, [target], "count", source.n_rows, show))
+    part, weights = _sample(source, names, labels, size, seed, show)
+    # An amount is typed with the other columns, as any of them may show the decimal mark.
+    amount = target if labels.task == "regression" else None
+    typed = list(dict.fromkeys([*features, *filter(None, (time, weight, amount))]))
     table = source.typed(Part(part.table.select(typed), part.places))
     if weight is not None:
         given = _filled(source, part, table, weight, "number")
-        _refuse(source, part, given < 0, f"{weight!r} is a weight, so it cannot be negative.")
+        refuse(source, part, given < 0, f"{weight!r} is a weight, so it cannot be negative.")
         weights = row_weights(given, len(table)) * (1 if weights is None else weights)
     if time is not None:
         times = _filled(source, part, table, time, _time_kind(table[time].type))
@@ -75,8 +84,8 @@ def read_training_rows(
         weights = None if weights is None else weights[order]
     groups = None if group is None else distinct(from_arrow(source.labels(part, group))).codes
     cv = None if time is None else TimeOrder(times)
-    y = _labels(source, part, target, source.classes(part, target))
-    return TrainingRows(table.select(features), y, groups, weights, cv, total)
+    y = _filled(source, part, table, target, "number") if amount else labels.classes(part)
+    return TrainingRows(table.select(features), y, groups, weights, cv, labels.rows, labels.task)
 
 
 def _time_kind(held: pa.DataType) -> Kind:
@@ -86,34 +95,27 @@ def _time_kind(held: pa.DataType) -> Kind:
 
 
 def _sample(
-    source: Source, names: list[str], target: str, size: int, seed: int, show: bool
-) -> tuple[Part, np.ndarray | None, int]:
-    """Rows in the file's order, weights if they are not all of it, and the file's row count."""
-
-    def labelled(names: list[str], title: str, total: int | None) -> Iterator[tuple[Part, Any]]:
-        with tqdm(desc=title, total=total, unit=" rows", leave=False, disable=not show) as bar:
-            for part in source.parts(names):
-                yield part, _labels(source, part, target, source.labels(part, target))
-                bar.update(len(part.table))
-
-    counts = total_counts(count_labels(y) for _, y in labelled([target], "count", source.n_rows))
-    total = sum(counts.values())
-    if not total:
-        raise InputError(f"{source.path} has no rows.")
-    sample, before = ClassSample(counts, size, seed), Counter[Any]()
+    source: Source, names: list[str], labels: Labels, size: int, seed: int, show: bool
+) -> tuple[Part, np.ndarray | None]:
+    """Rows in the file's order, and weights if they are not all of it."""
+    sample, before = ClassSample(labels.counts, size, seed), Counter[Any]()
     parts, weights = [], []
-    for part, labels in labelled(names, "read", total):
-        rows, some_weights = sample.pick(labels, before)
-        before.update(count_labels(labels))
+    for part in _parts(source, names, "read", labels.rows, show):
+        strata = labels.strata(part)
+        rows, some_weights = sample.pick(strata, before)
+        before.update(count_labels(strata))
         parts.append(part.take(rows))
         weights.append(some_weights)
-    return Part.join(parts), None if sample.complete else np.concatenate(weights), total
+    return Part.join(parts), None if sample.complete else np.concatenate(weights)
 
 
-def _labels(source: Source, part: Part, target: str, cells: pa.Array) -> np.ndarray:
-    labels = from_arrow(cells)
-    _refuse_missing(source, part, target, np.asarray(pd.isna(labels)))
-    return np.asarray(labels)
+def _parts(
+    source: Source, names: list[str], title: str, total: int | None, show: bool
+) -> Iterator[Part]:
+    with tqdm(desc=title, total=total, unit=" rows", leave=False, disable=not show) as bar:
+        for part in source.parts(names):
+            yield part
+            bar.update(len(part.table))
 
 
 def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) -> np.ndarray:
@@ -126,14 +128,5 @@ def _filled(source: Source, part: Part, table: pa.Table, name: str, kind: Kind) 
     except InputError as error:
         wanted = "numbers" if kind == "number" else "dates or numbers"
         raise InputError(f"Column {name!r} of {source.path} must hold only {wanted}.") from error
-    _refuse_missing(source, part, name, np.isnan(values))
+    refuse_missing(source, part, name, np.isnan(values))
     return values
-
-
-def _refuse_missing(source: Source, part: Part, name: str, missing: np.ndarray) -> None:
-    _refuse(source, part, missing, f"{name!r} is missing. Fill it in, or remove such rows.")
-
-
-def _refuse(source: Source, part: Part, faulty: np.ndarray, problem: str) -> None:
-    if faulty.any():
-        raise InputError(f"{source.where(part, int(faulty.argmax()))}: {problem}")

@@ -14,13 +14,16 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.table.gate import check_width
 from lfe_plugins.table.partitioned import is_partitioned
 from lfe_plugins.target.gate import check_length, one_column, require_labels, row_weights
-from lfe_plugins.target.sampling import ClassSample, count_labels, sample_size, total_counts
+from lfe_plugins.target.sampling import ClassSample, Tally, are_zero, numbers_in, sample_size
 
 
 def draw_sample(
-    X: Any, y: Any, groups: Any, sample_weight: Any, cv: Any, seed: int
-) -> tuple[pd.DataFrame, Any, Any, Any]:
-    """X, y, groups and weights of a sample, in row order. They need not be partitioned alike."""
+    X: Any, y: Any, groups: Any, sample_weight: Any, cv: Any, seed: int, task: str = "auto"
+) -> tuple[pd.DataFrame, Any, Any, Any, str]:
+    """X, y, groups and weights of a sample, in row order, and the task that all of y poses.
+
+    They need not be partitioned alike.
+    """
     import dask
 
     if X.ndim != 2:
@@ -29,23 +32,35 @@ def draw_sample(
     require_labels(y)
     given = {"X": X, "y": y, "groups": groups, "sample_weight": sample_weight}
     parts = {name: _parts(cells, name) for name, cells in given.items() if cells is not None}
-    lengths, counts = dask.compute(
+    lengths, tallies = dask.compute(
         {name: list(map(dask.delayed(len), some)) for name, some in parts.items()},
-        list(map(dask.delayed(count_labels), parts["y"])),
+        list(map(dask.delayed(_tally), parts["y"])),
     )
     for name in parts:
         check_length(sum(lengths[name]), sum(lengths["X"]), name)
-    sample = ClassSample(total_counts(counts), sample_size(len(X.columns)), seed)
+    total = sum(tallies, Tally())
+    task = total.task(task)
+    sample = ClassSample(total.strata(task), sample_size(len(X.columns)), seed)
     if not (sample.complete or cv is None or isinstance(cv, Integral) or _splits_any_rows(cv)):
         raise InputError("cv names rows, but X is so large that it is sampled. Pass a splitter.")
-    rows, weights = _choose(sample, parts["y"], counts, lengths["y"])
+    strata = list(map(dask.delayed(_zeros), parts["y"])) if task == "regression" else parts["y"]
+    counts = [tally.strata(task) for tally in tallies]
+    rows, weights = _choose(sample, strata, counts, lengths["y"])
     (taken,) = dask.compute({name: _take(parts[name], lengths[name], rows) for name in parts})
     frame = _joined(taken.pop("X"), X._meta)
     columns = {name: np.concatenate(some) for name, some in taken.items()}
     if sample_weight is not None:
         weights = weights * row_weights(columns["sample_weight"], len(rows))
     weighted = sample_weight is not None or not sample.complete
-    return frame, columns["y"], columns.get("groups"), weights if weighted else None
+    return frame, columns["y"], columns.get("groups"), weights if weighted else None, task
+
+
+def _tally(labels: np.ndarray) -> Tally:
+    return Tally.of(labels, numbers_in(labels))
+
+
+def _zeros(labels: np.ndarray) -> np.ndarray:
+    return are_zero(numbers_in(labels))
 
 
 def _splits_any_rows(cv: Any) -> bool:

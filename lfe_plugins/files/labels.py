@@ -1,0 +1,107 @@
+"""A file's label, surveyed in one pass: the task that it poses, and the strata of a sample."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lfe_plugins.errors import InputError
+from lfe_plugins.files.notation import TextSource
+from lfe_plugins.files.numerals import GLANCE, parse_numbers
+from lfe_plugins.files.source import Part, Source
+from lfe_plugins.table.cells import from_arrow
+from lfe_plugins.table.kinds import MOSTLY
+from lfe_plugins.table.numerals import MARKS
+from lfe_plugins.table.scalars import NO_VALUE
+from lfe_plugins.target.gate import FEW_CLASSES, MAX_CLASSES
+from lfe_plugins.target.sampling import Tally, are_zero, numbers_in
+
+
+@dataclass(frozen=True)
+class Labels:
+    source: Source
+    name: str
+    task: str
+    counts: Counter  # The rows of each stratum.
+
+    @classmethod
+    def of(cls, source: Source, name: str, task: str, parts: Iterable[Part]) -> Labels:
+        """Every row is checked, so a fault does not depend on which rows are sampled."""
+        total, stray = Tally(), ""
+        for part in parts:
+            numbers = _numbers(source, part, name)
+            no_number = np.isnan(numbers).all(axis=0)
+            if not stray and no_number.any():
+                stray = _stray(source, part, name, int(no_number.argmax()))
+            counted = task != "regression" and len(total.classes) <= MAX_CLASSES
+            total += Tally.of(_present(source, part, name) if counted else None, numbers)
+            if stray and (task == "regression" or len(total.classes) > MAX_CLASSES):
+                break
+        if not total.rows:
+            raise InputError(f"{source.path} has no rows.")
+        if stray and task == "regression":
+            raise InputError(stray)
+        mostly_numbers = total.others <= (1 - MOSTLY) * total.rows
+        if stray and task == "auto" and mostly_numbers and len(total.classes) > FEW_CLASSES:
+            raise InputError(f"{stray} If the labels are classes, pass --task classification.")
+        task = total.task(task)
+        return cls(source, name, task, total.strata(task))
+
+    @property
+    def rows(self) -> int:
+        return sum(self.counts.values())
+
+    def strata(self, part: Part) -> np.ndarray:
+        if self.task == "regression":
+            return are_zero(_numbers(self.source, part, self.name))
+        return _present(self.source, part, self.name)
+
+    def classes(self, part: Part) -> np.ndarray:
+        return _present(self.source, part, self.name, self.source.classes(part, self.name))
+
+
+def _present(source: Source, part: Part, name: str, cells: pa.Array | None = None) -> np.ndarray:
+    labels = from_arrow(source.labels(part, name) if cells is None else cells)
+    refuse_missing(source, part, name, np.asarray(pd.isna(labels)))
+    return np.asarray(labels)
+
+
+def _numbers(source: Source, part: Part, name: str) -> np.ndarray:
+    """The labels as `Tally` takes them. In text, the decimal mark is not settled yet."""
+    if not isinstance(source, TextSource):
+        return numbers_in(_present(source, part, name))
+    text = pc.utf8_trim_whitespace(part.table[name].combine_chunks())
+    # Numbers with one mark are mostly not numbers with the other, and are slow to fail as such.
+    glanced = {mark: parse_numbers(text[:GLANCE], mark).null_count for mark in MARKS}
+    readings: list[np.ndarray] = []
+    for mark in sorted(MARKS, key=glanced.__getitem__):
+        readings.append(parse_numbers(text, mark).to_numpy(zero_copy_only=False))
+        if max(glanced.values()) and not np.isnan(readings[0]).any():
+            break
+    return np.stack(readings)
+
+
+def _stray(source: Source, part: Part, name: str, row: int) -> str:
+    cell = str(part.table[name][row].as_py()).strip()
+    if cell.lower() in NO_VALUE:
+        return f"{source.where(part, row)}: {_missing(name)}"
+    return f"{source.where(part, row)}: {name!r} holds {cell[:40]!r}, which is not a number."
+
+
+def refuse_missing(source: Source, part: Part, name: str, missing: np.ndarray) -> None:
+    refuse(source, part, missing, _missing(name))
+
+
+def refuse(source: Source, part: Part, faulty: np.ndarray, problem: str) -> None:
+    if faulty.any():
+        raise InputError(f"{source.where(part, int(faulty.argmax()))}: {problem}")
+
+
+def _missing(name: str) -> str:
+    return f"{name!r} is missing. Fill it in, or remove such rows."
