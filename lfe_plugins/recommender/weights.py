@@ -20,7 +20,8 @@ from lfe_plugins.recommender.forecast import OUTPUTS as FORECAST_OUTPUTS
 from lfe_plugins.recommender.mlp import MLP
 
 SHIPPED = Path(__file__).parent / "shipped"
-FORMAT = 2  # Format 1 has no forecaster.
+FORMAT = 2  # Format 1 has no forecaster, and is for classification.
+CLASSIFICATION = "classification"
 _RETRAIN = "Make new ones with `lfe train`, or leave `weights` unset to use the shipped ones."
 _DAMAGE = (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error)
 
@@ -41,6 +42,7 @@ class Weights:
     networks: tuple[MLP, ...]
     threshold: float = 0.0  # The paper's γ.
     provenance: dict[str, Any] = field(default_factory=dict)
+    task: str = CLASSIFICATION
 
     def __post_init__(self) -> None:
         count = len(self.transformations)
@@ -58,7 +60,10 @@ class Weights:
         """Write the file. With `levels` (up to 127), hidden weights are rounded to that many
         steps each side of zero, which makes it several times smaller."""
         header = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "networks"}
-        header.update(format=FORMAT if self.forecaster else 1, networks=len(self.networks))
+        header.update(format=FORMAT, networks=len(self.networks))
+        if self.task == CLASSIFICATION and not self.forecaster:
+            header["format"] = 1
+            del header["task"]
         arrays: dict[str, Any] = {"header": np.array(json.dumps(header))}
         for i, network in enumerate(self.networks):
             arrays.update({f"{i}.{name}": a for name, a in _pack(network, levels).items()})
@@ -66,9 +71,9 @@ class Weights:
             np.savez_compressed(file, **arrays)
 
 
-def weights_name(strategy: str, model: str) -> str:
+def weights_name(strategy: str, model: str, task: str = CLASSIFICATION) -> str:
     """The file name that is looked for in a folder of weights."""
-    return f"{strategy}-{model}.npz"
+    return f"{strategy}-{model}" + f"-{task}" * (task != CLASSIFICATION) + ".npz"
 
 
 def load_weights(
@@ -76,18 +81,21 @@ def load_weights(
     model: str,
     weights: str | os.PathLike | Weights | None = None,
     *,
+    task: str = CLASSIFICATION,
     sketch: str | None = None,
     outputs: Sequence[str] = (),
 ) -> Weights:
     """Load the shipped weights, or those in the file or folder `weights`.
 
     `sketch` is the input layout that the caller will supply, and `outputs` names the scores in the
-    order in which it will read them. Weights for any other are refused.
+    order in which it will read them. Weights for any other, or another task, are refused.
     """
+    if weights is None and not (SHIPPED / weights_name(strategy, model, task)).exists():
+        task = CLASSIFICATION
     if isinstance(weights, Weights):
         loaded, source = weights, "memory"
     else:
-        path = _locate(strategy, model, weights)
+        path = _locate(strategy, model, task, weights)
         status = path.stat()
         loaded, source = _read(path.resolve(), status.st_mtime_ns, status.st_size), str(path)
     # The paper's method fits no model, so a file trained for any classifier will do for it.
@@ -98,6 +106,11 @@ def load_weights(
                 f"The weights in {source} are for the {what} {getattr(loaded, what)!r}, "
                 f"not {value!r}. {_RETRAIN}"
             )
+    if loaded.task != task:
+        raise WeightsError(
+            f"The weights in {source} are for {loaded.task}, but the task is {task}. Make new ones "
+            f"with `lfe train --task {task}`, or leave `weights` unset to use the shipped ones."
+        )
     if outputs and loaded.transformations != tuple(outputs):
         raise WeightsError(
             f"The weights in {source} score {', '.join(map(str, loaded.transformations))}, "
@@ -106,16 +119,16 @@ def load_weights(
     return loaded
 
 
-def _locate(strategy: str, model: str, weights: str | os.PathLike | None) -> Path:
+def _locate(strategy: str, model: str, task: str, weights: str | os.PathLike | None) -> Path:
     if not isinstance(weights, (str, os.PathLike, type(None))):
         raise WeightsError(f"`weights` must be the path of a file or folder, not {weights!r}.")
     path = SHIPPED if weights is None else Path(weights)
     if path.is_dir():
-        path /= weights_name(strategy, model)
+        path /= weights_name(strategy, model, task)
     if not path.is_file():
         raise WeightsError(
-            f"There are no weights at {path}. Check the path, or make them with "
-            f"`lfe train --strategy {strategy} --model {model}`."
+            f"There are no weights at {path}. Check the path, or make them for {task} with "
+            f"`lfe train --strategy {strategy} --model {model} --task {task}`."
         )
     return path
 

@@ -21,10 +21,10 @@ UNUSED = "the model made no use of the new columns"
 Forecaster = Callable[[Evidence], Forecast]
 
 
-def learned_forecaster(model: str, weights: Any) -> Forecaster:
+def learned_forecaster(model: str, weights: Any, task: str = "classification") -> Forecaster:
     """Weights that have none, as those of format 1, borrow the shipped one."""
-    network = load_weights("verified", model, weights).forecaster
-    network = network or load_weights("verified", model).forecaster
+    network = load_weights("verified", model, weights, task=task).forecaster
+    network = network or load_weights("verified", model, task=task).forecaster
     return lambda evidence: evidence.forecast(network)
 
 

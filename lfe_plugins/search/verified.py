@@ -66,10 +66,11 @@ def search(
 ) -> Result:
     """Training and ablations replace the `recommender`, the `budget` of candidates that it
     chooses, or the `forecaster`."""
-    shared = Shared(recommender or learned_recommender(request.model.name, request.weights), budget)
+    learnt = request.model.name, request.weights, target.task
+    shared = Shared(recommender or learned_recommender(*learnt), budget)
     if request.estimator is not None:
         forecaster = measured_forecaster
-    forecaster = forecaster or learned_forecaster(request.model.name, request.weights)
+    forecaster = forecaster or learned_forecaster(*learnt)
     rows, target, cv, groups = weighed_rows(target.simplified(), cv, groups)
     table = table if len(rows) == len(table) else table.take(rows)
     if request.scoring:

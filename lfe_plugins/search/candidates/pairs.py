@@ -190,10 +190,10 @@ def _may_pair(limits: Limits, operands: list[Operand]) -> np.ndarray:
 Recommender = Callable[[Pairs], np.ndarray]
 
 
-def learned_recommender(model: str, weights: Any) -> Recommender:
+def learned_recommender(model: str, weights: Any, task: str = "classification") -> Recommender:
     names = [form.name for form in FORMS]
-    network = load_weights("verified", model, weights, sketch=SKETCH, outputs=names).networks[0]
-    return lambda pairs: network.logits(pairs.sketch())
+    trained = load_weights("verified", model, weights, task=task, sketch=SKETCH, outputs=names)
+    return lambda pairs: trained.networks[0].logits(pairs.sketch())
 
 
 def propose(
