@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lfe_plugins.training.corpus import CorpusTable
 
 HELP = "Train a recommender on a folder of tables or on OpenML data sets."
+_TASKS = ("classification", "regression")
 _LIMITS = ("rows", "classes", "columns", "pairs", "repeats")
 _PAPER_ONLY = ("classifier", "parameters", "theta", *(f"max_{limit}" for limit in _LIMITS))
 
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, help="an .npz file, or a folder to put one in")
     add("--strategy", choices=("verified", "paper"), default="verified", help="(default: verified)")
     add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
+    add("--task", choices=_TASKS, default=_TASKS[0], help="(default: %(default)s)")
     add("--start", metavar="WEIGHTS", help="'shipped' or a path, to go on from (default: scratch)")
     add("--forecaster-only", action="store_true", help="keep the ranker of --start as it is")
     add("--epochs", type=positive, help="passes over the samples (default: 20; 2 for paper)")
@@ -93,11 +95,11 @@ def _verified(args: argparse.Namespace, sources: list[CorpusTable]) -> tuple[Any
     if args.forecaster_only:
         weights, start = settings["start"], None
     else:
-        history = ranker.label_tables(sources, args.model, runner, args.seed)
+        history = ranker.label_tables(sources, args.model, runner, args.seed, args.task)
         report_skipped(history.skipped)
         weights = ranker.fit_weights(history, runner, **settings)
         summary.append(ranker.describe(weights))
-    outcomes = forecaster.label_tables(sources, args.model, runner, args.seed)
+    outcomes = forecaster.label_tables(sources, args.model, runner, args.seed, args.task)
     weights = forecaster.add_forecaster(weights, outcomes, start=start, folds=args.folds)
     return weights, "\n".join([*summary, forecaster.describe(weights)]), None
 
@@ -125,6 +127,8 @@ def _check(args: argparse.Namespace) -> None:
     given = [name for name in _PAPER_ONLY if getattr(args, name) is not None]
     if given and args.strategy != "paper":
         raise InputError(f"--{given[0].replace('_', '-')} needs --strategy paper.")
+    if args.strategy == "paper" and args.task == "regression":
+        raise InputError("--strategy paper is for classification. Leave it out for regression.")
     if args.forecaster_only and not (args.start and args.strategy == "verified"):
         raise InputError("--forecaster-only needs --start, and the verified strategy.")
     if args.parameters is not None and not args.classifier:
@@ -141,7 +145,7 @@ def _output_path(args: argparse.Namespace) -> Path:
 
     path = args.output
     if path.suffix != ".npz" or path.is_dir():
-        path /= weights_name(args.strategy, args.model)
+        path /= weights_name(args.strategy, args.model, args.task)
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write in {folder}. Give -o an .npz file or a writable folder.")
@@ -153,6 +157,11 @@ def _sources(args: argparse.Namespace) -> list[CorpusTable]:
     from lfe_plugins.training.corpus import list_tables, openml_tables
 
     local = list_tables(args.folder, split=args.split, target=args.target) if args.folder else []
+    # Classification can learn from amounts too, by cutting them in two.
+    if args.task == "regression" and local:
+        local = [source for source in local if source.may_be_for(args.task)]
+        if not local and not args.openml:
+            raise InputError(f"The manifest of {args.folder} lists no regression tables.")
     return [*local, *openml_tables(args.openml)]
 
 
@@ -160,7 +169,11 @@ def _fit_settings(args: argparse.Namespace, **layout: Any) -> dict[str, Any]:
     from lfe_plugins.recommender import load_weights
 
     path = None if args.start == "shipped" else args.start
-    start = load_weights(args.strategy, args.model, path, **layout) if args.start else None
+    start = (
+        load_weights(args.strategy, args.model, path, task=args.task, **layout)
+        if args.start
+        else None
+    )
     return _given(start=start, folds=args.folds, epochs=args.epochs)
 
 

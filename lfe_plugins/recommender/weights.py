@@ -90,8 +90,6 @@ def load_weights(
     `sketch` is the input layout that the caller will supply, and `outputs` names the scores in the
     order in which it will read them. Weights for any other, or another task, are refused.
     """
-    if weights is None and not (SHIPPED / weights_name(strategy, model, task)).exists():
-        task = CLASSIFICATION
     if isinstance(weights, Weights):
         loaded, source = weights, "memory"
     else:

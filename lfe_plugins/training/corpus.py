@@ -29,10 +29,13 @@ class CorpusTable:
     task: str | None = None  # "regression", another word for classification, or None to infer.
     stamp: tuple[int, ...] = ()  # Changes with the file, so that stale cached results are missed.
 
-    def load(self, quantile: float = 0.5) -> tuple[pd.DataFrame, np.ndarray]:
-        """Return the features and class codes from 0, without the unlabelled rows.
+    def load(
+        self, quantile: float = 0.5, task: str = "classification"
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        """Return the features and labels, without the unlabelled rows.
 
-        A regression target becomes two classes, cut at `quantile`.
+        Labels are floats for regression, and otherwise class codes from 0. For classification, a
+        regression target becomes two classes, cut at `quantile`. "auto" is the table's own task.
         """
         frame, target = self._read()
         if target not in frame.columns:
@@ -41,9 +44,19 @@ class CorpusTable:
         labels = frame.pop(target)
         if labels.nunique() < 2:
             raise InputError(f"The column {target!r} of {self.name} has fewer than two values.")
-        if self._is_regression(labels):
-            return frame, cut_at_quantile(labels.to_numpy(float), quantile)
+        if self._is_regression(labels, 2 if task == "regression" else _MOST_NUMERIC_CLASSES):
+            amounts = labels.to_numpy(float)
+            cuts = task == "classification"
+            return frame, cut_at_quantile(amounts, quantile) if cuts else amounts
+        if task == "regression":
+            raise InputError(f"The column {target!r} of {self.name} holds classes, not amounts.")
         return frame, pd.factorize(labels.astype(str), sort=True)[0]
+
+    def may_be_for(self, task: str) -> bool:
+        """False if the manifest gives it the other task."""
+        return (
+            task == "auto" or not self.task or (self.task == "regression") == (task == "regression")
+        )
 
     def _read(self) -> tuple[pd.DataFrame, str | None]:
         if isinstance(self.location, str):
@@ -53,10 +66,15 @@ class CorpusTable:
         data = fetch_openml(data_id=self.location, as_frame=True)
         return data.frame, next(iter(data.target_names), None)
 
-    def _is_regression(self, labels: pd.Series) -> bool:
+    def _is_regression(self, labels: pd.Series, most_classes: int) -> bool:
         if self.task:
             return self.task == "regression"
-        return pd.api.types.is_numeric_dtype(labels) and labels.nunique() > _MOST_NUMERIC_CLASSES
+        return pd.api.types.is_numeric_dtype(labels) and labels.nunique() > most_classes
+
+
+def task_of(y: np.ndarray) -> str:
+    """Of labels as `CorpusTable.load` gives them."""
+    return "regression" if y.dtype.kind == "f" else "classification"
 
 
 def cut_at_quantile(values: np.ndarray, quantile: float = 0.5) -> np.ndarray:

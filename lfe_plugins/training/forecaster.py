@@ -28,10 +28,14 @@ HURT = -0.03
 
 
 def label_tables(
-    sources: Sequence[CorpusTable], model: str, runner: Runner | None = None, seed: int = 0
+    sources: Sequence[CorpusTable],
+    model: str,
+    runner: Runner | None = None,
+    seed: int = 0,
+    task: str = "classification",
 ) -> History:
-    labels, skipped = label_all(_label_outcomes, sources, (model, seed), runner or Runner())
-    return History(model, labels, skipped, {"seed": seed})
+    labels, skipped = label_all(_label_outcomes, sources, (model, seed, task), runner or Runner())
+    return History(model, labels, skipped, {"seed": seed, "task": task})
 
 
 def add_forecaster(
@@ -42,7 +46,7 @@ def add_forecaster(
     outcomes, seed = [outcome for _, outcome in listed], history.settings["seed"]
     first = start.forecaster if start else None
     if first is None and len(outcomes) < FROM_SCRATCH:
-        first = load_weights("verified", history.model).forecaster
+        first = load_weights("verified", history.model, task=history.task).forecaster
     pairs = []
     for held_out in folds_by(np.array([family for family, _ in listed]), folds, seed):
         network = fit_network([o for o, out in zip(outcomes, held_out) if not out], first, seed)
@@ -95,8 +99,8 @@ def fit_network(outcomes: Sequence[Outcome], start: MLP | None, seed: int) -> ML
     return network.to_mlp()
 
 
-def _label_outcomes(source: CorpusTable, model: str, seed: int) -> list[Outcome]:
-    return outcome_labels.label_table(*source.load(), model, seed)
+def _label_outcomes(source: CorpusTable, model: str, seed: int, task: str) -> list[Outcome]:
+    return outcome_labels.label_table(*source.load(task=task), model, seed)
 
 
 def _validation(pairs: Sequence[tuple[MLP | None, Outcome]]) -> dict[str, Any]:

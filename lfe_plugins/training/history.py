@@ -21,6 +21,10 @@ class History:
     skipped: dict[str, str]  # Table names, and why each could not be labelled.
     settings: dict[str, Any]
 
+    @property
+    def task(self) -> str:
+        return self.settings.get("task", "classification")
+
     def provenance(self, start: Any = None) -> dict[str, Any]:
         """What every weights file records. It names tables, but holds no rows or paths."""
         return {

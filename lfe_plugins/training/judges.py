@@ -12,13 +12,15 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import f1_score, roc_auc_score
-from sklearn.model_selection import ParameterSampler, StratifiedKFold
+from sklearn.model_selection import KFold, ParameterSampler, StratifiedKFold
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
+
+from lfe_plugins.training.corpus import task_of
 
 BOOSTER = {
     "objective": "binary",
@@ -31,6 +33,8 @@ BOOSTER = {
     "num_threads": 1,
     "verbose": -1,
 }
+LOSSES = {"classification": "log_loss", "regression": "squared_error"}
+RIDGE_PENALTIES = np.geomspace(0.1, 10_000, 6)
 TUNING_TRIALS = 12
 TUNING_SPACE = {
     "num_leaves": [4, 7, 15, 31, 63, 127],
@@ -82,17 +86,20 @@ class Problem:
         train_values, test_values = map(np.ascontiguousarray, np.split(values, [len(train)]))
         return cls(train_values, np.asarray(y), test_values, categorical)
 
+    @property
+    def is_regression(self) -> bool:
+        return task_of(self.y) == "regression"
+
 
 def _lightgbm(problem: Problem, tuned: bool = False) -> np.ndarray:
     """The mean of three boosters, each early-stopped on another fifth of the training rows."""
-    n_classes = int(problem.y.max()) + 1
-    multiclass = {"objective": "multiclass", "num_class": n_classes, "learning_rate": 0.1}
     # Without the filter, min_data_in_leaf may vary once the rows are binned.
-    settings = {**BOOSTER, **(multiclass if n_classes > 2 else {}), "feature_pre_filter": not tuned}
+    settings = {**BOOSTER, **_objective(problem), "feature_pre_filter": not tuned}
     keys = np.flatnonzero(problem.categorical).tolist()
     binned = lightgbm.Dataset(problem.train, problem.y, categorical_feature=keys, params=settings)
     binned.construct()
-    folds = list(StratifiedKFold(5, shuffle=True, random_state=7).split(problem.train, problem.y))
+    splitter = KFold if problem.is_regression else StratifiedKFold
+    folds = list(splitter(5, shuffle=True, random_state=7).split(problem.train, problem.y))
 
     def fit(fold: int, changes: dict[str, Any]) -> lightgbm.Booster:
         learn, watch = (binned.subset(rows) for rows in folds[fold])
@@ -107,12 +114,23 @@ def _lightgbm(problem: Problem, tuned: bool = False) -> np.ndarray:
     best = min([{}, SMALL_EXTRA_TREES, *drawn], key=loss) if tuned else {}
     votes = [np.asarray(fit(fold, best).predict(problem.test, num_threads=1)) for fold in range(3)]
     mean = np.mean(votes, axis=0)
-    return np.column_stack([1 - mean, mean]) if mean.ndim == 1 else mean
+    return np.column_stack([1 - mean, mean]) if settings["objective"] == "binary" else mean
+
+
+def _objective(problem: Problem) -> dict[str, Any]:
+    if problem.is_regression:
+        return {"objective": "regression", "learning_rate": 0.1}
+    n_classes = int(problem.y.max()) + 1
+    multiclass = {"objective": "multiclass", "num_class": n_classes, "learning_rate": 0.1}
+    return multiclass if n_classes > 2 else {}
 
 
 def forest(problem: Problem, trees: int = 200, seed: int = 0) -> np.ndarray:
     # The forest sums float32 values to look for gaps, and refuses a sum that overflows.
     train, test = (np.clip(values, -1e30, 1e30) for values in (problem.train, problem.test))
+    if problem.is_regression:  # Its trees grow far deeper, so it gets half as many.
+        regressor = RandomForestRegressor(trees // 2, max_features=1 / 3, random_state=seed)
+        return regressor.fit(train, problem.y).predict(test)
     model = RandomForestClassifier(trees, random_state=seed)
     return model.fit(train, problem.y).predict_proba(test)
 
@@ -127,6 +145,8 @@ def _linear(problem: Problem) -> np.ndarray:
         )
         train = np.hstack([train, encoder.fit_transform(train_codes)])
         test = np.hstack([test, encoder.transform(test_codes)])
+    if problem.is_regression:
+        return RidgeCV(RIDGE_PENALTIES).fit(train, problem.y).predict(test)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # The cap is part of the protocol.
         return LogisticRegression(max_iter=300).fit(train, problem.y).predict_proba(test)
@@ -159,13 +179,24 @@ def score(y: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
     }
 
 
+def score_amounts(y: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
+    """Return the root mean squared error as a share of the labels' deviation, and its square in
+    their own units."""
+    squared = float(np.mean((predictions - y) ** 2))
+    return {"error": float(np.sqrt(squared) / y.std()), "squared_error": squared}
+
+
 def judge(
     name: str, train: pd.DataFrame, y_train: np.ndarray, test: pd.DataFrame, y_test: np.ndarray
 ) -> dict[str, float]:
-    """Fit the judge `name`; return its test scores and its CPU time as `model_seconds`."""
+    """Fit the judge `name`; return its test scores and its CPU time as `model_seconds`.
+
+    Labels that are floats ask for regression.
+    """
     problem = Problem.from_frames(train, y_train, test)
     with threadpool_limits(1):
         start = time.process_time()
-        probabilities = JUDGES[name](problem)
+        predictions = JUDGES[name](problem)
         seconds = time.process_time() - start
-    return {**score(np.asarray(y_test), probabilities), "model_seconds": seconds}
+    scoring = score_amounts if problem.is_regression else score
+    return {**scoring(np.asarray(y_test), predictions), "model_seconds": seconds}

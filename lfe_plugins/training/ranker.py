@@ -28,11 +28,17 @@ Ranking = dict[str, np.ndarray]
 
 
 def label_tables(
-    sources: Sequence[CorpusTable], model: str, runner: Runner | None = None, seed: int = 0
+    sources: Sequence[CorpusTable],
+    model: str,
+    runner: Runner | None = None,
+    seed: int = 0,
+    task: str = "classification",
 ) -> History:
     layout = (screen_labels.SKETCH, tuple(screen_labels.TRANSFORMATIONS))
-    labels, skipped = label_all(_label_rankings, sources, (model, seed, layout), runner or Runner())
-    return History(model, labels, skipped, {"seed": seed})
+    labels, skipped = label_all(
+        _label_rankings, sources, (model, seed, layout, task), runner or Runner()
+    )
+    return History(model, labels, skipped, {"seed": seed, "task": task})
 
 
 def fit_weights(
@@ -74,7 +80,14 @@ def fit_weights(
     }
     names = tuple(screen_labels.TRANSFORMATIONS)
     return Weights(
-        "verified", history.model, screen_labels.SKETCH, names, (final,), 0.0, provenance
+        "verified",
+        history.model,
+        screen_labels.SKETCH,
+        names,
+        (final,),
+        0.0,
+        provenance,
+        history.task,
     )
 
 
@@ -128,9 +141,11 @@ def fit_ranker(
     return network.to_mlp()
 
 
-def _label_rankings(source: CorpusTable, model: str, seed: int, layout: tuple) -> list[Ranking]:
+def _label_rankings(
+    source: CorpusTable, model: str, seed: int, layout: tuple, task: str
+) -> list[Ranking]:
     """`layout` is here so that labels for another sketch miss the cache."""
-    return screen_labels.label_table(*source.load(), model, seed)
+    return screen_labels.label_table(*source.load(task=task), model, seed)
 
 
 def has_gain(ranking: Ranking) -> bool:

@@ -17,6 +17,7 @@ from lfe_plugins.search.splits import make_splits
 from lfe_plugins.search.splits.given import weighed_rows
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.target import Classification, Target, to_target
+from lfe_plugins.training.corpus import task_of
 
 __all__ = ["SKETCH", "TRANSFORMATIONS", "label_table"]
 
@@ -24,25 +25,30 @@ TRANSFORMATIONS = tuple(form.name for form in FORMS)
 MAX_ROWS = 5_000
 MAX_COLUMNS = 40
 BORROWED_TARGETS = 2
+LEAST_AMOUNTS = 5  # A column with no more values than this is not borrowed as a number.
 LEAST_BORROWING = (800, 8)  # Rows and columns: smaller tables teach little.
 
 
-def label_table(X: Any, y: Any, model: str, seed: int) -> list[dict[str, Any]]:
-    """One ranking for the table's own label, and more with other columns as the label."""
+def label_table(X: Any, y: np.ndarray, model: str, seed: int) -> list[dict[str, Any]]:
+    """One ranking for the table's own label, and more with other columns as the label.
+
+    Labels that are floats ask for regression.
+    """
     random = np.random.default_rng(seed)
     table = to_table(X)
-    rows, target = to_target(y, len(table)).simplified().sample(MAX_ROWS, seed)
+    rows, target = to_target(y, len(table), task=task_of(y)).simplified().sample(MAX_ROWS, seed)
     order = random.permutation(len(rows))
     table, target = table.take(rows[order]), target.take(order)
     usable = table.positions("number", "code", "category")
     problems = [(random.permutation(usable), target, False)]
     if len(table) >= LEAST_BORROWING[0] and len(usable) >= LEAST_BORROWING[1]:
-        for column in random.permutation(usable)[:BORROWED_TARGETS]:
+        amounts = [i for i in table.positions("number") if _is_amount(table.values[i])]
+        for column in random.permutation(usable if target.classes else amounts)[:BORROWED_TARGETS]:
             others = random.permutation([i for i in usable if i != column])
-            problems.append((others, _borrowed(table.values[column], random), True))
+            problems.append((others, _borrowed(table.values[column], target, random), True))
     rankings = []
     for columns, labels, borrowed in problems:
-        if len(columns) > 1 and np.bincount(labels.labels, minlength=2)[:2].min() >= 10:
+        if len(columns) > 1 and np.bincount(labels.strata(), minlength=2)[:2].min() >= 10:
             ranking = _ranking(_subset(table, columns[:MAX_COLUMNS]), labels, model, seed)
             rankings += [{**ranking, "borrowed": borrowed}] if ranking else []
     return rankings
@@ -66,7 +72,15 @@ def _ranking(table: Table, target: Target, model: str, seed: int) -> dict[str, A
     return {"inputs": pairs.sketch(), "gains": gains, "noise": least_gain(residual)}
 
 
-def _borrowed(values: np.ndarray, random: np.random.Generator) -> Target:
+def _is_amount(values: np.ndarray) -> bool:
+    known = values[np.isfinite(values)]
+    return len(known) > len(values) / 2 and len(np.unique(known)) > LEAST_AMOUNTS
+
+
+def _borrowed(values: np.ndarray, like: Target, random: np.random.Generator) -> Target:
+    if not like.classes:
+        known = np.isfinite(values)
+        return to_target(np.where(known, values, 0), len(values), known, like.task)
     cut = np.quantile(np.nan_to_num(values), random.uniform(0.2, 0.8))
     return Classification((values > cut).astype(np.intp), ("low", "high"), np.ones(len(values)))
 
