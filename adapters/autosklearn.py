@@ -31,7 +31,7 @@ except ImportError as error:
 from autosklearn.pipeline.components.base import AutoSklearnPreprocessingAlgorithm
 from autosklearn.pipeline.components.data_preprocessing.feature_type import FeatTypeSplit
 from autosklearn.pipeline.constants import DENSE, INPUT, UNSIGNED_DATA
-from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace, EqualsCondition
+from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace, Constant, EqualsCondition
 
 __all__ = [
     "LFEDataPreprocessor",
@@ -60,7 +60,7 @@ data_preprocessing.DataPreprocessorChoice.set_hyperparameters = _configure_with_
 
 # Names the folder of finished searches. The environment is what evaluations inherit.
 CACHE_VARIABLE = "LFE_AUTOSKLEARN_CACHE"
-SETTINGS = ("strategy", "model", "transformations")
+SETTINGS = ("strategy", "model", "transformations", "task")
 # The feature preprocessor comes after imputation, and features for LightGBM may be missing.
 MODELS_WITHOUT_GAPS = ("random_forest", "linear")
 OFF = "off"
@@ -83,7 +83,7 @@ def register(
     Examples
     --------
     >>> from lfe_plugins.adapters.autosklearn import register, unregister
-    >>> register(warm_start=True, exclude=["age"])  # Then fit an AutoSklearnClassifier.
+    >>> register(warm_start=True, exclude=["age"])  # Then fit a classifier or a regressor.
     >>> unregister()
     """
     from lfe_plugins.search.warm import warm_up
@@ -109,7 +109,7 @@ def unregister() -> None:
 
 
 def ensemble_features(automl: Any) -> pd.DataFrame:
-    """The features in a fitted AutoSklearnClassifier's ensemble, heaviest pipeline first.
+    """The features in a fitted classifier's or regressor's ensemble, heaviest pipeline first.
 
     Returns
     -------
@@ -139,6 +139,7 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
     """Appends features of the encoded, imputed and rescaled columns, which have no names."""
 
     limits: Mapping[str, Any] = {}  # From `register`.
+    task = "classification"  # For a component that was pickled without it.
 
     def __init__(
         self,
@@ -146,7 +147,9 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
         model: str = "random_forest",
         transformations: str = "all",
         random_state: Any = None,
+        task: str = "classification",
     ) -> None:
+        self.task = task
         self.strategy = strategy
         self.model = model
         self.transformations = transformations
@@ -169,8 +172,8 @@ class LFEFeaturePreprocessor(AutoSklearnPreprocessingAlgorithm):
     def get_hyperparameter_search_space(
         cls, feat_type: Any = None, dataset_properties: Any = None
     ) -> ConfigurationSpace:
-        space = ConfigurationSpace()
-        return _with_settings(space, STRATEGIES, MODELS_WITHOUT_GAPS, cls.limits)
+        space, task = ConfigurationSpace(), _task(dataset_properties)
+        return _with_settings(space, STRATEGIES, MODELS_WITHOUT_GAPS, cls.limits, task)
 
 
 class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
@@ -217,7 +220,7 @@ class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
         self, feat_type: Any = None, dataset_properties: Any = None
     ) -> ConfigurationSpace:
         kinds = self.feat_type
-        applies = _is_dense_classification(dataset_properties or {})
+        applies = _is_dense_with_one_label(dataset_properties or {})
         if applies and kinds is not None:
             limits_for(kinds, **self.limits)  # Now, as `fit` hides an evaluation's error.
             kinds = dict(enumerate([*kinds.values(), "numerical"]))  # For the new columns.
@@ -225,7 +228,9 @@ class LFEDataPreprocessor(AutoSklearnPreprocessingAlgorithm):
         space = host.get_hyperparameter_search_space(dataset_properties=dataset_properties)
         if not applies:
             return space
-        return _with_settings(space, self.strategies, MODELS, self.limits)
+        return _with_settings(
+            space, self.strategies, MODELS, self.limits, _task(dataset_properties)
+        )
 
     def _unconfigured_strategy(self) -> str:
         return self.strategies[0]
@@ -286,11 +291,16 @@ copyreg.pickle(_Limited, lambda cls: (_limited, (cls.__bases__[0], cls.limits)))
 
 
 def _search(
-    X: Any, y: Any, seed: Any, transformations: str = "all", **settings: Any
+    X: Any,
+    y: Any,
+    seed: Any,
+    transformations: str = "all",
+    task: str = "classification",
+    **settings: Any,
 ) -> LFETransformer:
     """A fitted transformer. Evaluations with the same rows and settings share it in a file."""
     allowed = None if transformations == "all" else transformations
-    lfe = LFETransformer(transformations=allowed, random_state=seed or 0, **settings)
+    lfe = LFETransformer(transformations=allowed, random_state=seed or 0, task=task, **settings)
     folder = os.environ.get(CACHE_VARIABLE, "")
     memory = joblib.Memory(folder if os.path.isdir(folder) else None, verbose=0)
     return memory.cache(_fit)(lfe, X, y)
@@ -311,8 +321,12 @@ def _with_settings(
     strategies: tuple[str, ...],
     models: tuple[str, ...],
     limits: Mapping[str, Any],
+    task: str,
 ) -> ConfigurationSpace:
     """Few and discrete, so that most evaluations reuse a search. Each default comes first."""
+    if task == "regression":  # Only the configuration reaches `fit`, and y could be either.
+        space.add_hyperparameter(Constant("task", task))
+        strategies = tuple(name for name in strategies if name != "paper")
     strategy = space.add_hyperparameter(CategoricalHyperparameter("strategy", list(strategies)))
     space.add_hyperparameter(CategoricalHyperparameter("model", list(models)))
     if limits.get("keep_rows"):  # Otherwise there are no neighbour rates to leave out.
@@ -328,7 +342,7 @@ def _properties(output: tuple[int, ...]) -> dict[str, Any]:
         "handles_classification": True,
         "handles_multiclass": True,
         "handles_multilabel": False,
-        "handles_regression": False,
+        "handles_regression": True,
         "handles_multioutput": False,
         "is_deterministic": True,
         "input": (DENSE, UNSIGNED_DATA),
@@ -336,9 +350,12 @@ def _properties(output: tuple[int, ...]) -> dict[str, Any]:
     }
 
 
-def _is_dense_classification(properties: Mapping[str, Any]) -> bool:
-    classifies = properties.get("target_type", "classification") == "classification"
-    return classifies and not (properties.get("sparse") or properties.get("multilabel"))
+def _task(properties: Mapping[str, Any] | None) -> str:
+    return (properties or {}).get("target_type", "classification")
+
+
+def _is_dense_with_one_label(properties: Mapping[str, Any]) -> bool:
+    return not any(map(properties.get, ("sparse", "multilabel", "multioutput")))
 
 
 def _fitted_pipelines(automl: Any, identifier: Any) -> list[Any]:

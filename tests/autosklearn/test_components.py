@@ -140,7 +140,7 @@ def test_warm_start_can_be_switched_off_by_the_search(loans):
 @pytest.mark.parametrize(
     ("pipeline", "properties"),
     [
-        (SimpleRegressionPipeline, {}),
+        (SimpleRegressionPipeline, {"multioutput": True}),
         (SimpleClassificationPipeline, {"multilabel": True}),
         (SimpleClassificationPipeline, {"sparse": True}),
     ],
@@ -155,16 +155,21 @@ def test_other_tasks_get_the_built_in_data_preprocessor(pipeline, properties):
     assert settings() == before
 
 
-def test_regression_still_fits_under_the_warm_start(loans):
+def test_regression_is_told_to_the_search_and_never_gets_the_papers_strategy(loans):
     X = loans[0][["income", "debt"]].to_numpy()
-    include = {"regressor": ["decision_tree"], "feature_preprocessor": ["no_preprocessing"]}
-
-    def predictions():
-        return SimpleRegressionPipeline(include=include, random_state=0).fit(X, X[:, 0]).predict(X)
-
-    before = predictions()
+    y = (20 * X[:, 1] / X[:, 0]).round()  # So few whole numbers could pass for classes.
     register(warm_start=True)
-    np.testing.assert_array_equal(predictions(), before)
+    include = {"regressor": ["decision_tree"], "data_preprocessor": ["feature_type"]}
+    include["feature_preprocessor"] = ["LFEFeaturePreprocessor"]
+    pipeline = SimpleRegressionPipeline(include=include, random_state=0).fit(X, y)
+    for step in ("data_preprocessor", "feature_preprocessor"):
+        assert pipeline[step].choice.lfe_.recipe_.classes == ()
+    assert "paper" not in str(pipeline.config_space)
+
+
+def test_many_classes_are_not_taken_for_a_number():
+    X, y = np.random.default_rng(0).normal(size=(240, 2)), np.arange(240.0) % 60
+    assert len(LFEFeaturePreprocessor().fit(X, y).lfe_.recipe_.classes) > 1
 
 
 def test_unregister_restores_the_search_space():

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from autosklearn.classification import AutoSklearnClassifier
+from autosklearn.regression import AutoSklearnRegressor
 from distributed import Client
 from loopback import loopback_cluster
 from smac.tae import StatusType
@@ -21,8 +22,8 @@ from lfe_plugins.adapters.autosklearn import (
 )
 
 
-def search(evaluations, **settings):
-    return AutoSklearnClassifier(
+def search(evaluations, estimator=AutoSklearnClassifier, **settings):
+    return estimator(
         time_left_for_this_task=900,
         per_run_time_limit=200,
         smac_scenario_args={"runcount_limit": evaluations},
@@ -136,6 +137,34 @@ def test_two_workers_run_both_components_on_an_array_with_folds(loans):
             assert second.lfe_.n_features_in_ > X.shape[1]
     assert set(ensemble_features(automl)["fold"]) == {0, 1}
     assert pd.Series(automl.predict(X) == y).mean() > 0.9
+
+
+def test_the_regressor_starts_warm_with_our_features(loans):
+    X, _, X_test, _ = loans
+    y, y_test = ((1_000 * rows["debt"] / rows["income"]).round() for rows in (X, X_test))
+    register(warm_start=True)
+    automl = search(2, AutoSklearnRegressor, initial_configurations_via_metalearning=1).fit(X, y)
+    configurations = successful_configurations(automl)
+    assert {c["data_preprocessor:feature_type:strategy"] for c in configurations} == {"verified"}
+    assert {c.origin for c in configurations} == {"Initial design"}
+    assert any("debt" in each and "income" in each for each in ensemble_features(automl)["formula"])
+    assert automl.score(X_test, y_test) > 0.9
+
+
+def test_the_regressor_runs_both_components(loans):
+    X = loans[0]
+    y = X["debt"] / X["income"] + np.random.default_rng(0).normal(0, 0.02, len(X))
+    register()
+    include = {
+        "data_preprocessor": ["LFEDataPreprocessor"],
+        "feature_preprocessor": ["LFEFeaturePreprocessor"],
+        "regressor": ["decision_tree"],
+    }
+    automl = search(
+        2, AutoSklearnRegressor, initial_configurations_via_metalearning=0, include=include
+    ).fit(X, y)
+    assert len(successful_configurations(automl)) == 2
+    assert automl.score(X, y) > 0.8
 
 
 def test_a_misspelt_column_is_refused_before_any_evaluation(loans):
