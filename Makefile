@@ -8,7 +8,7 @@ UV := .venv/bin/uv
 INSTALL := $(UV) pip install --quiet
 PINS := tests/constraints
 # The core's quick tests, which also run on auto-sklearn's old libraries.
-OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter reading recipe table target transformations) \
+OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter lightgbm_regressor reading recipe table target transformations) \
 	$(patsubst %,tests/search/test_%.py,kernels splits verify) \
 	$(patsubst %,tests/paper/test_%.py,quantile_sketch recommend weights) \
 	$(patsubst %,tests/stored/test_stored_%.py,recipes weights)
