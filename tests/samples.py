@@ -59,7 +59,7 @@ def mixed_table(rows=60, seed=0):
             "zip": pd.Categorical(random.choice([123, 4500, 90210], rows)),
             "start": moments(),
             "end": moments().where(random.random(rows) > 0.1),
-            "note": [f"ticket {i}" for i in range(rows)],
+            "note": [f"ticket {i % 3}: {i} min at 9:{i % 50 + 10}" for i in range(rows)],
         }
     )
     return X, random.choice(["high", "low", "mid"], rows)
@@ -69,6 +69,7 @@ def every_feature():
     """For `mixed_table`: at least one feature of each transformation."""
     unary = "log sqrt frequency square round tanh sigmoid isotonic zscore normalize"
     binary = "sum difference product ratio scaled_sum scaled_difference"
+    text = "char_count word_count digit_count number_in duration clock_time"
     near = {"stretch": (2, 1, 1), "categorical": (False, False, True)}
     return [
         *(feature(name, 0) for name in unary.split()),
@@ -86,6 +87,17 @@ def every_feature():
         feature("weighted_sum", 0, 1, weights=(1.0, -0.4)),
         *(feature("neighbour_rate", 0, 1, 2, variant=(1, k, 2, 500, 0.5), **near) for k in (3, 9)),
         feature("curve", 0, knots=(-1.0, 0.5), heights=(0.2, 1.0), missing=0.0, label=2),
+        *(feature(name, 5) for name in ("time_of_day", "day_of_year")),
+        feature("years_since", 1, 4),
+        feature("cycle", 1, period=7.0, peak=2.0),
+        feature("distance", 0, 1, 1, 0),
+        feature("distance_to", 0, 1, latitude=0.5, longitude=-2.0),
+        feature("count", feature("map_cell", 0, 1, degrees=2.0)),
+        *(feature(name, 6) for name in text.split()),
+        feature("occurrences", 2, mark="o"),
+        feature("has", 2, word="são"),
+        feature("count", feature("part", 6, separator=":", place=1)),
+        *(feature(name, 6, variant=i) for name in ("word_score", "letter_score") for i in (0, 2)),
     ]
 
 

@@ -180,7 +180,7 @@ def test_a_users_transformation_is_called_by_name(monkeypatch):
         ('city == §"Olso"', "Did you mean 'Oslo'?"),
         ('city == §""', "missing()"),
         ('zip == §"123"', "without quotes"),
-        ("count(§note)", "is an ID"),
+        ("count(§note)", "is text, where a category or a number is needed"),
         ("§1 + 2", "reads no column"),
         ('§"a"', "reads no column"),
         ("§(a)", "only a column"),

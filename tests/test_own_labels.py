@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from samples import feature, recipe_of
 from sklearn.metrics import roc_auc_score
+from texts import titles
 
 from lfe_plugins import LFETransformer
 
@@ -187,3 +188,50 @@ def test_folds_avoid_a_column_whose_gaps_may_be_filled():
     X = X[["user", "fee"]].assign(fee=X.fee.mask(X.index % 3 == 0), floor=X.index % 6)
     recipe = recipe_of(X, feature("target_rate", 0, variant=1), y=y)
     assert roc_auc_score(y, recipe.features(X.fillna({"fee": X.fee.median()}))[:, 0]) < 0.53
+
+
+TEXT_SAVED_AGAIN = {
+    "as it was": lambda title: title,
+    "padded": lambda title: " " + title.str.replace(" ", "\xa0 ") + "\t",
+    "in capitals": lambda title: title.str.upper(),
+}
+
+
+@pytest.mark.parametrize("form", TEXT_SAVED_AGAIN)
+@pytest.mark.parametrize("keep_rows", [False, True])
+@pytest.mark.parametrize("score", ["word_score", "letter_score"])
+def test_a_score_of_chance_labels_ranks_the_training_rows_by_chance(score, keep_rows, form):
+    X = pd.concat([titles(2_000, 0, 1_500)[0]] * 2)  # Nor may its copy show a row its label.
+    y = np.tile(np.random.default_rng(5).integers(0, 2, 2_000), 2)
+    recipe = recipe_of(X, feature(score, 0, variant=1), y=y, keep_rows=keep_rows)
+    saved = X.assign(title=TEXT_SAVED_AGAIN[form](X.title))
+    assert abs(roc_auc_score(y, recipe.features(saved)[:, 0]) - 0.5) < 0.04
+    # The check can fail: one more letter takes a text to points that were learnt from it.
+    assert roc_auc_score(y, recipe.features(X.assign(title=X.title + "x"))[:, 0]) > 0.7
+
+
+@pytest.mark.parametrize("score", ["word_score", "letter_score"])
+def test_the_labels_of_a_texts_own_fold_do_not_reach_its_score(score):
+    X, effects = titles(600, 0, 200)
+    y, own = (effects > 0).astype(int), (X.title.str.len() % 5 == 2).to_numpy()
+    shuffled = y.copy()
+    shuffled[own] = y[own][::-1]
+    before, after = (
+        recipe_of(X, feature(score, 0, variant=1), y=labels).features(X) for labels in (y, shuffled)
+    )
+    assert_array_equal(before[own], after[own])
+    assert (before[~own] != after[~own]).mean() > 0.9
+
+
+@pytest.mark.parametrize("form", ["as it was", "two decimals", "float32"])
+@pytest.mark.parametrize(
+    "key",
+    [feature("map_cell", 1, 2, degrees=0.2), feature("part", 0, separator=",", place=1)],
+    ids=["map cell", "part"],
+)
+def test_rates_by_cell_or_part_rank_the_training_rows_by_chance(key, form):
+    X, y = visits(6_000, 0, 700)[0], np.random.default_rng(5).integers(0, 2, 6_000)
+    X["user"] += [f", visit {i}" for i in range(6_000)]
+    recipe = recipe_of(X, feature("target_rate", key, variant=1), y=y)
+    assert roc_auc_score(y, recipe.features(SAVED_AGAIN[form](X))[:, 0]) < 0.53
+    assert roc_auc_score(y, recipe.for_new_rows().features(X)[:, 0]) > 0.6

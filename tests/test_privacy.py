@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from samples import every_feature, feature, mixed_table, recipe_of
 from sklearn.metrics import roc_auc_score
+from texts import titles
 
 from lfe_plugins import LFETransformer
 from lfe_plugins.cli import main
@@ -209,3 +210,47 @@ def test_the_difference_between_two_rates_tells_no_more_than_a_cell_of_five_rows
     difference = recipe.for_new_rows().features(X) - recipe.features(X)
     cells_of_five = np.repeat(y.reshape(-1, 5).mean(axis=1), 5)
     assert roc_auc_score(y, difference[:, 0]) < roc_auc_score(y, cells_of_five)
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_no_rare_word_address_or_id_is_stored(model):
+    X, effects = titles(3_000, 0)
+    random = np.random.default_rng(3)
+    host, person = random.integers(0, 40, 3_000), random.choice(["secretann", "secretbo"], 3_000)
+    X["email"] = [f"{p}.{i}@host{h}.org" for i, (p, h) in enumerate(zip(person, host))]
+    X["ticket"] = [f"secret-{i}" for i in np.argsort(np.argsort(effects))]  # It tells the label.
+    y = effects + 2 * random.normal(size=40)[host] + 2 * (person == "secretann")
+    lfe = LFETransformer(model).fit(X, y > 1)
+    formulas = " ".join(output.formula for output in lfe.recipe_.outputs)
+    assert 'part(email, "@", -1)' in formulas and "word_score(True by title)" in formulas
+    assert "ticket" not in formulas and b"secret" not in stored_by(lfe)
+    assert not lfe.recipe_.holds_rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_stored_word_or_part_is_in_five_rows(seed):
+    X, effects = titles(400, seed, 500)
+    first = feature("count", feature("part", 0, separator=" ", place=1))
+    scores = [feature(name, 0, variant=1) for name in ("word_score", "letter_score")]
+
+    def fewest_rows(keep_rows):
+        recipe = recipe_of(X, *scores, first, y=effects > 0, keep_rows=keep_rows)
+        words, letters, parts = (step.transformation for step in recipe.steps[:3])
+        listed = [*words.terms, *letters.terms, *(f" {level} " for level in parts.levels)]
+        return min(sum(each in f" {title} " for title in X.title) for each in listed), recipe.stored
+
+    assert fewest_rows(False) == (5, [
+        "The recipe lists words or parts of 'title' that at least 5 training rows share.",
+        "The recipe holds no training rows and no rare values.",
+    ])  # fmt: skip
+    rows, notice = fewest_rows(True)
+    assert (rows, notice[-1]) == (1, "Guard it as you do the data.")
+
+
+def test_the_difference_between_a_scores_folds_tells_no_more_than_cells_of_five_rows():
+    X = pd.DataFrame({"title": [f"w{i // 6} {'x' * (i % 11)}{i}" for i in range(3_000)]})
+    y = np.random.default_rng(0).integers(0, 2, 3_000)
+    recipe = recipe_of(X, feature("word_score", 0, variant=1), y=y)
+    own, *others = (recipe.features(X.assign(title=X.title + "!" * i))[:, 0] for i in range(5))
+    cells_of_five = np.repeat(y.reshape(-1, 5).mean(axis=1), 5)
+    assert roc_auc_score(y, np.mean(others, axis=0) - own) < roc_auc_score(y, cells_of_five)

@@ -45,7 +45,7 @@ def test_every_library_gives_the_same_table_and_gets_its_own_kind_back(make, mix
     found = [column.kind for column in table.columns]
     if type(given).__module__.startswith("polars"):
         found[3] = "code"  # polars has no categories of integers.
-    assert found == ["number", "number", "category", "code", "datetime", "datetime", "other"]
+    assert found == ["number", "number", "category", "code", "datetime", "datetime", "text"]
     assert_array_equal(table.values, to_table(X).values)
     result = recipe.transform(given)
     assert type(result) is type(given)
@@ -122,7 +122,11 @@ def test_iso_text_is_a_datetime(make):
         ("customer_id", np.arange(200) // 2, "number"),
         ("x", np.arange(200) + 0.5, "number"),
         ("x", [f"user{i}" for i in range(200)], "other"),
-        ("x", [f"it broke on day {i % 150} again" for i in range(200)], "other"),
+        ("x", [f"it broke on day {i % 150} again" for i in range(200)], "text"),
+        ("x", [f"{i * 37 % 1_900} sq ft" for i in range(200)], "text"),
+        ("x", [f"https://example.org/{'a' * (i % 9)}/{i}.html" for i in range(200)], "text"),
+        ("x", [f"{i * 7_919**5 % 16**12:012x}" for i in range(200)], "other"),
+        ("ticket_id", [f"{i} of {i % 7} left" for i in range(200)], "other"),
         ("x", [f"user{i % 150}" for i in range(200)], "category"),
         ("x", [f"{i}.5" for i in range(200)], "number"),
         ("x", [f"{i * 7_919:09}" for i in range(200)], "other"),
@@ -256,7 +260,7 @@ def test_columns_are_matched_by_name(make, mixed):
     shuffled = make(X[X.columns[::-1]].assign(extra=1))
     assert recipe.transform(shuffled).equals(recipe.transform(make(X)))
     with pytest.raises(InputError, match=r"missing columns.*'b'\."):
-        recipe.transform(make(X.drop(columns=["note", "b"])))
+        recipe.transform(make(X.drop(columns=["b"])))
 
 
 def test_arrays_and_lists_are_matched_by_position():

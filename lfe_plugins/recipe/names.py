@@ -17,7 +17,8 @@ def output_names(plan: Plan, classes: Sequence[str], slots: Sequence[int]) -> li
     spelt = {name for name in names if _plain(name) == name}
     plain = [name if _plain(name) == name else _numbered(_plain(name), spelt) for name in names]
     formulas = plan.for_new_rows().formulas(classes, plain) if slots else {}
-    taken = {name.lower() for name in (*names, *map(_plain, names))}
+    own = [column.name for column in plan.columns if not column.derived]
+    taken = {name.lower() for name in (*own, *map(_plain, own))}
     return [_numbered(_stem(formulas[slot]), taken, str.lower) for slot in slots]
 
 
@@ -30,7 +31,7 @@ def _plain(text: str) -> str:
 
 def _stem(formula: str) -> str:
     """Short enough for a database, and never a spreadsheet formula."""
-    stem = re.sub(r"^(?=[-=+@])", "_", _plain(formula))
+    stem = re.sub(r"^(?=[-=+@])", "_", _plain(formula.replace('"', "")))
     if len(stem.encode()) > MAX_NAME:
         return stem.encode()[: MAX_NAME - 5].decode(errors="ignore") + "...)"
     return stem

@@ -30,8 +30,11 @@ _CLOCK = re.compile(r"(T|,? )%[HI]:%M(:%S([.,]%f)?)?( ?%p)?( ?%z)?$")
 
 def read(query: Query, column: Column) -> str:
     """A name for the column's values, as `Column` defines them."""
+    cell = query.column(column.name)
     reader = {"category": _level, "datetime": _moment}.get(column.kind, _number)
-    return reader(query, query.column(column.name), column)
+    values = query.tidy_text(cell) if column.kind == "text" else reader(query, cell, column)
+    query.cells[values] = cell
+    return values
 
 
 # Numbers
@@ -40,14 +43,9 @@ def read(query: Query, column: Column) -> str:
 def _number(query: Query, cell: str, column: Column) -> str:
     typed = query.has_type(cell, "number")
     word = query.let(f"CASE WHEN NOT {typed} THEN LOWER({query.spaced(cell)}) END")
-    if column.decimal or column.kind == "code":
-        pattern = PATTERNS[column.decimal or "."].pattern
-        value = _without_marks(query, word, column.decimal or ".")
-    else:
-        pattern = f"{PLAIN_NUMBER.pattern}[0-9]?|[-+]?inf(inity)?"
-        value = _double(word)
-    is_number = query.matches(word, pattern)
-    if column.kind == "code" and not column.decimal:
+    value = _without_marks(query, word, column.decimal or ".")
+    is_number = query.matches(word, PATTERNS[column.decimal or "."].pattern)
+    if not column.decimal:  # A comma could be either mark.
         is_number += f" AND {word} NOT LIKE '%,%'"
     other = query.number(UNSEEN_CODE) if column.kind == "code" else _refuse(query, column, word)
     return query.in_range(
@@ -234,7 +232,7 @@ def _cases(truths: dict[str, float]) -> str:
 
 
 def _literals(query: Query, texts: Iterable[str]) -> str:
-    return ", ".join(query.embed(query.text(text)) for text in texts)
+    return ", ".join(map(query.literal, texts))
 
 
 def _double(value: str) -> str:

@@ -66,8 +66,7 @@ class DuckDBQuery(Query):
         return self._join(x, self.array(ordered), len(ordered))
 
     def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
-        levels = exp.Array(expressions=[self.text(level) for level in positions])
-        at = self._join(x, self.embed(levels), len(positions))
+        at = self._join(x, self.texts(positions), len(positions))
         if list(positions.values()) == list(range(len(positions))):
             return at
         return self.let(self.element(np.array(list(positions.values())), at))

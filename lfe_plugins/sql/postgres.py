@@ -143,7 +143,7 @@ class PostgresQuery(Query):
         return self.let(f"CASE WHEN {levels}[{at}] = {x} THEN {at} - 1 END")
 
     def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
-        levels = self.embed(self.text(json.dumps(positions, ensure_ascii=False)))
+        levels = self.literal(json.dumps(positions, ensure_ascii=False))
         return self.let(f"CAST(JSONB_EXTRACT_PATH_TEXT(CAST({levels} AS JSONB), {x}) AS INT)")
 
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:

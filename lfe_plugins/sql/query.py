@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from string import ascii_lowercase
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -15,6 +16,8 @@ from sqlglot import exp
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.table import LARGEST
+from lfe_plugins.table.scalars import MISSING_WORDS
+from lfe_plugins.table.strings import GAP, lowered, small_letters
 from lfe_plugins.table.zones import fixed_offset
 
 FEW = 24  # Up to this many levels are quicker to scan than to look up.
@@ -55,6 +58,7 @@ class Query:
         self.table, self.source = table, f"{self.prefix}source"
         self.layers: dict[int, Layer] = defaultdict(Layer)
         self.depths: dict[str, int] = {}  # Each named value's layer.
+        self.cells: dict[str, str] = {}  # The column behind each name whose text may be read.
         self._tables: dict[str, str] = {}
         self._named: dict[str, str] = {}
         self._nodes: dict[str, exp.Expr] = {}
@@ -97,8 +101,18 @@ class Query:
         self._nodes[name] = node
         return name
 
-    def constant_table(self, **columns: np.ndarray) -> str:
-        cells = (f"UNNEST({self.array(values)}) AS {key}" for key, values in columns.items())
+    def literal(self, value: str) -> str:
+        return self.embed(self.text(value))
+
+    def texts(self, values: Iterable[str]) -> str:
+        """An array of them."""
+        return self.embed(exp.Array(expressions=[self.text(value) for value in values]))
+
+    def constant_table(self, **columns: np.ndarray | Sequence[str]) -> str:
+        arrays = (
+            self.array(c) if isinstance(c, np.ndarray) else self.texts(c) for c in columns.values()
+        )
+        cells = (f"UNNEST({array}) AS {key}" for key, array in zip(columns, arrays))
         name = f"{self.prefix}table{len(self._tables) + 1}"
         return self._tables.setdefault(f"SELECT {', '.join(cells)}", name)
 
@@ -140,6 +154,27 @@ class Query:
         """The column's text without padding, and with one plain space for each gap."""
         return f"TRIM(REGEXP_REPLACE({self.as_text(column)}, {self.spaces()}, ' ', 'g'))"
 
+    def tidy_text(self, column: str) -> str:
+        """The SQL form of `strings.cell_text`, with NULL for missing."""
+        text = self.let(self.composed(self.spaced(column)))
+        missing = ", ".join(map(self.literal, sorted(MISSING_WORDS)))
+        return self.let(f"CASE WHEN {text} NOT IN ({missing}) THEN {text} END")
+
+    def text_of(self, values: str) -> str:
+        """The tidy text of the column whose values have this name."""
+        return self.tidy_text(self.cells[values])
+
+    def lowered(self, text: str, letters: str = "") -> str:
+        """With the capitals of a to z, and of these letters, in lower case. LOWER has locales."""
+        wanted = set(map(ord, ascii_lowercase + lowered(letters)))
+        pairs = [pair for pair in small_letters().items() if pair[1] in wanted]
+        capitals, small = (self.literal("".join(map(chr, codes))) for codes in zip(*pairs))
+        return self.let(f"TRANSLATE({text}, {capitals}, {small})")
+
+    def words(self, text: str, letters: str = "") -> str:
+        """The SQL form of `Strings.words`, for finding words that are made of these letters."""
+        return self.let(self.replace(f"' ' || {self.lowered(text, letters)} || ' '", GAP, " "))
+
     def spaces(self) -> str:
         return self.pattern(SPACES)
 
@@ -147,7 +182,7 @@ class Query:
         return f"{text} ~ {self.pattern(f'^(?:{pattern})$')}"
 
     def replace(self, text: str, pattern: str, new: str) -> str:
-        return f"REGEXP_REPLACE({text}, {self.pattern(pattern)}, {self.embed(self.text(new))}, 'g')"
+        return f"REGEXP_REPLACE({text}, {self.pattern(pattern)}, {self.literal(new)}, 'g')"
 
     def pattern(self, pattern: str) -> str:
         """In printable ASCII, so that it survives any editor and any server's encoding."""
@@ -180,7 +215,7 @@ class Query:
         return f"CAST(EXTRACT(EPOCH FROM {moment}) AS DOUBLE PRECISION)"
 
     def zone(self, name: str) -> str:
-        return self.embed(self.text(name))
+        return self.literal(name)
 
     # Arithmetic
 
@@ -240,7 +275,7 @@ class Query:
         positions = {level: at for level, at in positions.items() if self.can_hold(level)}
         if len(positions) > FEW:
             return self.find_text_among_many(self.let(x), positions)
-        return self._scan(x, (self.embed(self.text(v)) for v in positions), positions.values())
+        return self._scan(x, map(self.literal, positions), positions.values())
 
     def _scan(self, x: str, levels: Iterable[str], positions: Iterable[int] = range(FEW)) -> str:
         cases = " ".join(f"WHEN {level} THEN {i}" for level, i in zip(levels, positions))

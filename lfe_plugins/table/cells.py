@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Union
 
 import numpy as np
@@ -17,8 +18,12 @@ Cells = Union[pd.Series, np.ndarray]
 class Distinct:
     """Row i holds `values[codes[i]]`, or is missing if its code is -1."""
 
-    values: list[Any]
+    cells: Any  # An array or an index.
     codes: np.ndarray
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return self.cells.tolist()
 
 
 class Instants(np.ndarray):
@@ -68,5 +73,5 @@ def distinct(cells: Cells) -> Distinct:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # Lists, dicts and the like have no hash.
         missing = [is_missing(cell) for cell in cells]
-        return Distinct(list(cells), np.where(missing, -1, np.arange(len(cells))))
-    return Distinct(values.tolist(), codes.astype(np.min_scalar_type(-1 - len(values))))
+        return Distinct(np.asarray(cells, object), np.where(missing, -1, np.arange(len(cells))))
+    return Distinct(values, codes.astype(np.min_scalar_type(-1 - len(values))))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,12 +19,12 @@ import pandas as pd
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.table import dates, zones
-from lfe_plugins.table.cells import Cells, time_zone, typed_values
+from lfe_plugins.table.cells import Cells, Distinct, time_zone, typed_values
 from lfe_plugins.table.levels import Levels, find_levels
 from lfe_plugins.table.model import LARGEST, UNSEEN, Column
 from lfe_plugins.table.numerals import MARKS
 from lfe_plugins.table.reader import UNSEEN_CODE, Doubt, Reader, Sighting, Values
-from lfe_plugins.table.scalars import DURATIONS, EXACT, NUMBERS, number_of
+from lfe_plugins.table.scalars import DURATIONS, EXACT, NUMBERS, number_of, tidy, words_in
 
 MAX_LEVELS = 1_000_000
 MOSTLY = 0.9
@@ -32,6 +33,8 @@ PROSE_DISTINCT, PROSE_WORDS = 0.5, 5  # Sentences are free text even if some are
 UNLIKELY_TIES = 12  # With this many ties expected, chance gives none once in 160,000 columns.
 EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 GLANCE = 1_000
+FEW_SHAPES = 5  # Labels before a serial number, as in INV-17 and CRN-4.
+ALL_BUT = 0.99
 
 _ID_NAME = re.compile(r"\b(id|uid|uuid|guid|pk|key|idx|rowid|rownames?)\b|^(index|unnamed \d+)$")
 
@@ -156,6 +159,7 @@ class Datetime(Reader):
 
 class Category(Reader):
     kind = "category"
+    has_text = True
 
     @classmethod
     def recognise(cls, seen: Sighting) -> Column | None:
@@ -179,6 +183,25 @@ class Category(Reader):
         return UNSEEN if position is None else position
 
 
+class Text(Reader):
+    kind = "text"
+    has_text = True
+
+    @classmethod
+    def recognise(cls, seen: Sighting) -> Column | None:
+        cells = seen.found.values
+        texts = [tidy(cell) for cell in cells[:: len(cells) // GLANCE + 1] if isinstance(cell, str)]
+        if not _is_unrepeated(seen) or 2 * len(texts) < min(len(cells), GLANCE):
+            return None
+        return None if _are_ids(seen, texts) else Column(seen.name, cls.kind)
+
+    def convert(self, cell: Any) -> float:
+        return np.nan
+
+    def read_distinct(self, found: Distinct) -> np.ndarray:
+        return np.full(len(found.cells) + 1, np.nan)
+
+
 class Other(Reader):
     kind = "other"
 
@@ -191,7 +214,7 @@ class Other(Reader):
 
 
 # In the order in which they are asked to recognise a column.
-KINDS = {reader.kind: reader for reader in (Datetime, Number, Code, Category, Other)}
+KINDS = {reader.kind: reader for reader in (Datetime, Number, Code, Category, Text, Other)}
 
 
 def reader_of(column: Column) -> Reader:
@@ -283,6 +306,18 @@ def _zone_of(cells: Sequence[Any], form: str) -> str:
     return zones.zone_showing([(at, offset) for at, offset in moments if offset is not None])
 
 
+def _are_ids(seen: Sighting, texts: list[str]) -> bool:
+    """Named so; or serial numbers, with a label or none; or codes that all have one length."""
+    if _ID_NAME.search(words_in(seen.name)):
+        return True
+    shapes = {re.sub("[0-9]+", "0", text) for text in texts}
+    are_serial = len(shapes) <= FEW_SHAPES and all(re.fullmatch("[^0]*0", each) for each in shapes)
+    lengths = Counter(len(text) for text in texts if " " not in text)
+    is_even = sum(count for _, count in lengths.most_common(2)) >= MOSTLY * len(texts)
+    are_distinct = len(seen.found.values) >= ALL_BUT * seen.filled_rows
+    return shapes == {"0"} or (are_distinct and (are_serial or is_even))
+
+
 def _is_id(name: str, values: np.ndarray) -> bool:
     """Distinct whole numbers that are named like an ID, or too dense to be distinct by chance."""
     if not (_whole_and_distinct(values[:GLANCE]) and _whole_and_distinct(values)):
@@ -290,8 +325,7 @@ def _is_id(name: str, values: np.ndarray) -> bool:
     known = values[~np.isnan(values)]
     if len(known) < 2:
         return False
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
-    if _ID_NAME.search(words):
+    if _ID_NAME.search(words_in(name)):
         return True
     low, high = known.min(), known.max()
     if any(EPOCH_SECONDS[0] <= low / unit <= high / unit <= EPOCH_SECONDS[1] for unit in (1, 1e3)):

@@ -10,9 +10,10 @@ import numpy as np
 from lfe_plugins.table.dates import check_form
 from lfe_plugins.table.levels import contested
 from lfe_plugins.table.numerals import MARKS
+from lfe_plugins.table.texts import Texts, with_texts
 from lfe_plugins.table.zones import zone_named
 
-Kind = Literal["number", "code", "category", "datetime", "other"]
+Kind = Literal["number", "code", "category", "datetime", "text", "other"]
 
 UNSEEN = -1.0
 LARGEST = float(np.finfo(np.float32).max)
@@ -25,10 +26,11 @@ class Column:
     Attributes
     ----------
     name : str
-    kind : "number", "code", "category", "datetime" or "other"
+    kind : "number", "code", "category", "datetime", "text" or "other"
         A number is its value. So is a code, but it is only compared for equality. A category is
-        the position of its text in `levels`, or UNSEEN. A datetime is seconds since 1970. Any
-        other column, such as an ID or free text, is never read.
+        the position of its text in `levels`, or UNSEEN. A datetime is seconds since 1970. Free
+        text has no value of its own: features read its words and numbers, as they may a
+        category's. Any other column, such as an ID, is never read.
     levels : tuple of str
         The levels that the recipe lists.
     decimal, date_format, zone : str
@@ -53,6 +55,10 @@ class Column:
 
     def without_levels(self) -> Column:
         return replace(self, levels=(), exact=()) if self.levels or self.exact else self
+
+    def as_text(self) -> Column:
+        """For features that read its text, and not its levels."""
+        return Column(self.name, "text")
 
     def check(self) -> None:
         """Raise ValueError if fields that were loaded cannot be used."""
@@ -89,8 +95,11 @@ class Table:
         return [i for i, column in enumerate(self.columns) if column.derived]
 
     def readable(self) -> list[int]:
-        """The positions of the columns that a feature may be built on."""
-        return self.positions("number", "code", "category", "datetime")
+        """The positions of the columns that a model can take as they are.
+
+        If there is only free text, it stands in for them, as columns that say nothing.
+        """
+        return self.positions("number", "code", "category", "datetime") or self.positions("text")
 
     def without_rare_levels(self, least: int, counted: np.ndarray | None = None) -> Table:
         """List only the levels that `least` of the rows in the mask `counted` hold.
@@ -107,14 +116,16 @@ def _without_rare_levels(
     column: Column, values: np.ndarray, least: int, counted: np.ndarray | None
 ) -> tuple[Column, np.ndarray]:
     listed = values >= 0
-    codes = values[listed].astype(np.intp)
+    codes = np.asarray(values)[listed].astype(np.intp)
     votes = codes if counted is None else codes[counted[listed]]
     common = np.bincount(votes, minlength=len(column.levels)) >= least
     if common.all():
         return column, values
     lowest = np.nanmin(values, initial=UNSEEN)
-    values = values.copy()
+    old, values = values, np.array(values)
     values[listed] = np.where(common, common.cumsum() - 1, lowest - (~common).cumsum())[codes]
+    if isinstance(old, Texts):
+        values = with_texts(values, old.source, old.codes)
     levels = np.array(column.levels, object)
     kept = tuple(levels[common])
     exact = contested(kept, [*levels[~common], *column.exact])

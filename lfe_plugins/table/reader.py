@@ -13,6 +13,7 @@ import numpy as np
 from lfe_plugins.errors import InputError
 from lfe_plugins.table.cells import Cells, Distinct, distinct, typed_values
 from lfe_plugins.table.model import LARGEST, Column, Kind, in_range
+from lfe_plugins.table.texts import Corpus, with_texts
 
 FEW = 8  # Up to this many cells are quicker to read one by one.
 UNSEEN_CODE = -LARGEST  # Text where fit saw codes is a new level, and UNSEEN might be a real code.
@@ -36,10 +37,13 @@ class Values:
 
     source: np.ndarray
     codes: np.ndarray | None = None  # Each row's position in `source`, if not its own.
+    corpus: Corpus | None = None  # The cells that `source` stands for, if they can be read as text.
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         if self.codes is not None:
-            return self.source.take(self.codes[rows])
+            codes = self.codes[rows]
+            values = self.source.take(codes)
+            return values if self.corpus is None else with_texts(values, self.corpus, codes)
         with np.errstate(over="ignore"):
             floats = np.ascontiguousarray(self.source[rows], float)
         return in_range(floats) if self.source.dtype.kind == "f" else floats
@@ -75,6 +79,7 @@ class Reader:
     kind: ClassVar[Kind]
     dtypes: ClassVar[str] = ""  # NumPy's letters for the dtypes that need no conversion.
     held: ClassVar[str] = ""  # For messages: the column "held numbers".
+    has_text: ClassVar[bool] = False  # Whether features may read its cells as text.
 
     def __init__(self, column: Column) -> None:
         self.column = column
@@ -90,11 +95,19 @@ class Reader:
 
     def read(self, cells: Cells, seen: Sighting | None = None) -> Values | np.ndarray:
         if len(cells) <= FEW and cells.dtype.kind == "O":
-            return np.array([self.read_cell(cell) for cell in cells], float)
+            values = np.array([self.read_cell(cell) for cell in cells], float)
+            if not self.has_text:
+                return values
+            return Values(values, np.arange(len(cells)), Corpus(np.asarray(cells)))
         if cells.dtype.kind in self.dtypes:
             return self.read_typed(cells)
         found = seen.found if seen else distinct(cells)
-        return Values(np.array([*map(self.read_cell, found.values), np.nan]), found.codes)
+        corpus = Corpus(found.cells) if self.has_text else None
+        return Values(self.read_distinct(found), found.codes, corpus)
+
+    def read_distinct(self, found: Distinct) -> np.ndarray:
+        """Their values, and then a missing cell's."""
+        return np.array([*map(self.read_cell, found.values), np.nan])
 
     def read_typed(self, cells: Cells) -> Values:
         return Values(typed_values(cells))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 import unicodedata
 from decimal import Decimal
 from numbers import Real
@@ -61,6 +62,11 @@ def number_of(cell: Any, mark: str = "") -> float:
 def tidy(text: str) -> str:
     """Without what a reader cannot see: padding, the kind of space, how an accent is encoded."""
     return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def words_in(name: str) -> str:
+    """A column's name as words in lower case, however they were joined."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
 def text_of(cell: Any) -> str:

@@ -12,7 +12,17 @@ from lfe_plugins.transformations.arithmetic import (
 )
 from lfe_plugins.transformations.base import TRANSFORMATIONS, Transformation
 from lfe_plugins.transformations.curves import Curve, Isotonic
-from lfe_plugins.transformations.dates import Day, DaysBetween, Hour, Month, Weekday
+from lfe_plugins.transformations.dates import (
+    Cycle,
+    Day,
+    DayOfYear,
+    DaysBetween,
+    Hour,
+    Month,
+    TimeOfDay,
+    Weekday,
+    YearsSince,
+)
 from lfe_plugins.transformations.expressions import Expression
 from lfe_plugins.transformations.feature import Feature
 from lfe_plugins.transformations.fingerprint import Fingerprint
@@ -20,8 +30,19 @@ from lfe_plugins.transformations.folds import Fold
 from lfe_plugins.transformations.keyed import Count, Frequency, GroupMean, GroupOffset
 from lfe_plugins.transformations.linear import LinearScore, WeightedSum
 from lfe_plugins.transformations.neighbours import NeighbourRate
+from lfe_plugins.transformations.places import Distance, DistanceTo, MapCell
+from lfe_plugins.transformations.quantities import ClockTime, Duration, NumberIn
 from lfe_plugins.transformations.rates import Repeats, TargetRate
+from lfe_plugins.transformations.scores import LetterScore, WordScore
 from lfe_plugins.transformations.state import Floats, Ints, Stored
+from lfe_plugins.transformations.text import (
+    CharCount,
+    DigitCount,
+    Has,
+    Occurrences,
+    Part,
+    WordCount,
+)
 from lfe_plugins.transformations.unary import (
     Band,
     Itself,
@@ -44,11 +65,19 @@ __all__ = [
     "PAPER_UNARY",
     "TRANSFORMATIONS",
     "Band",
+    "CharCount",
+    "ClockTime",
     "Count",
     "Curve",
+    "Cycle",
     "Day",
+    "DayOfYear",
     "DaysBetween",
     "Difference",
+    "DigitCount",
+    "Distance",
+    "DistanceTo",
+    "Duration",
     "Expression",
     "Family",
     "Feature",
@@ -58,16 +87,22 @@ __all__ = [
     "Frequency",
     "GroupMean",
     "GroupOffset",
+    "Has",
     "Hour",
     "Ints",
     "Isotonic",
     "Itself",
+    "LetterScore",
     "LinearScore",
     "Log",
     "LogOdds",
+    "MapCell",
     "Month",
     "NeighbourRate",
     "Normalize",
+    "NumberIn",
+    "Occurrences",
+    "Part",
     "Product",
     "Ratio",
     "Repeats",
@@ -81,9 +116,13 @@ __all__ = [
     "Sum",
     "Tanh",
     "TargetRate",
+    "TimeOfDay",
     "Transformation",
     "Weekday",
     "WeightedSum",
+    "WordCount",
+    "WordScore",
+    "YearsSince",
     "ZScore",
 ]  # fmt: skip
 

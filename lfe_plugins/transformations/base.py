@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import accumulate, product
@@ -74,7 +75,8 @@ class Transformation:
     meaning: ClassVar[str] = ""
     reads_label: ClassVar[bool] = False
     needs_rows: ClassVar[bool] = False
-    gives: ClassVar[str] = "number"  # Or "fold".
+    gives: ClassVar[str] = "number"  # Or "key", which only a lookup can take, or "fold".
+    arguments: ClassVar[tuple[str, ...]] = ()  # Fields that a formula gives after the inputs.
     is_internal: ClassVar[bool] = False  # It is never asked for by name, and so always allowed.
     is_coarse: ClassVar[bool] = False  # Its results are so few that they reveal no input.
     output_axes: ClassVar[Mapping[str, int]] = {}  # Fields with an entry for each result.
@@ -146,14 +148,18 @@ class Transformation:
         """How one result reads, given its inputs' formulas."""
         if self.template:
             return self.template.format(*inputs)
-        return f"{self.name}({', '.join(map(unbracketed, inputs))})"
+        given = [f for f in fields(self) if f.name in self.arguments]
+        if given and getattr(self, given[-1].name) == given[-1].default:
+            given.pop()
+        constants = (written(getattr(self, field.name)) for field in given)
+        return f"{self.name}({', '.join([*map(unbracketed, inputs), *constants])})"
 
     @classmethod
     def explained(cls) -> str:
         """`meaning`, or else the first line that a user wrote about their class."""
-        written = "" if is_built_in(cls) else vars(cls).get("__doc__") or ""
-        is_generated = written.startswith(f"{cls.__name__}(")  # By the dataclass decorator.
-        return cls.meaning or ("" if is_generated else written.strip().partition("\n")[0])
+        text = "" if is_built_in(cls) else vars(cls).get("__doc__") or ""
+        is_generated = text.startswith(f"{cls.__name__}(")  # By the dataclass decorator.
+        return cls.meaning or ("" if is_generated else text.strip().partition("\n")[0])
 
     # What follows is for transformations with several results, or with folds.
 
@@ -205,9 +211,17 @@ def is_built_in(transformation: type[Transformation]) -> bool:
     return transformation.__module__.startswith(f"{__package__}.")
 
 
+def written(constant: str | float) -> str:
+    """As a formula spells it."""
+    if isinstance(constant, str):
+        return '"' + constant.replace('"', '""') + '"'
+    return repr(float(constant)).removesuffix(".0")
+
+
 def unbracketed(formula: str) -> str:
     """Without the brackets, if any, that enclose all of it."""
-    depths = accumulate((letter == "(") - (letter == ")") for letter in formula[:-1])
+    bare = re.sub(r'"[^"]*"|`[^`]*`', "x", formula)
+    depths = accumulate((letter == "(") - (letter == ")") for letter in bare[:-1])
     is_enclosed = formula.startswith("(") and formula.endswith(")") and all(depths)
     return formula[1:-1] if is_enclosed else formula
 
@@ -219,7 +233,8 @@ def _register(cls: type[Transformation]) -> None:
         raise InputError(f"{cls.__name__}.name must be a word such as 'my_ratio', not {name!r}.")
     if name in TRANSFORMATIONS and is_built_in(TRANSFORMATIONS[name]):
         raise InputError(f"{name!r} is a built-in transformation. Give {cls.__name__} a new name.")
-    if not (isinstance(takes, tuple) and takes and set(takes) <= set(INPUT_KINDS)):
+    are_known = isinstance(takes, tuple) and takes and set(takes) <= set(INPUT_KINDS)
+    if not (are_known or is_built_in(cls)):
         raise InputError(
             f"{cls.__name__}.takes must be a tuple with one of {', '.join(INPUT_KINDS)} for each "
             f"input, such as ('number',), not {takes!r}."

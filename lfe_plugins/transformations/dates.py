@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from lfe_plugins.table.zones import DAY, to_wall, zone_named
 from lfe_plugins.transformations.base import Transformation
-from lfe_plugins.transformations.state import Stored
+from lfe_plugins.transformations.state import Stored, require
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -109,3 +110,73 @@ class Month(CalendarPart):
 
     def part_sql(self, seconds: str) -> str:
         return f"EXTRACT(MONTH FROM {_sql_date(seconds)})"
+
+
+class DayOfYear(CalendarPart):
+    name = "day_of_year"
+    meaning = "The day of the year, from 1 for the first of January."
+
+    def part(self, moments: np.ndarray) -> np.ndarray:
+        return _since_1970(moments, "D") - _since_1970(moments.astype("datetime64[Y]"), "D") + 1
+
+    def part_sql(self, seconds: str) -> str:
+        return f"EXTRACT(DOY FROM {_sql_date(seconds)})"
+
+
+class TimeOfDay(CalendarPart):
+    name = "time_of_day"
+    meaning = "The hours since midnight, to the minute, in the column's time zone."
+
+    def part(self, moments: np.ndarray) -> np.ndarray:
+        return _since_1970(moments, "m") % 1440 / 60
+
+    def part_sql(self, seconds: str) -> str:
+        return f"(FLOOR({seconds} / 60) - 1440 * FLOOR({seconds} / {DAY})) / 60"
+
+
+class YearsSince(InZone):
+    name = "years_since"
+    takes = ("number", "datetime")
+    meaning = "An age: the years from a year, such as that of building or of birth, to a date's."
+
+    def apply(self, year: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return _Year(self.zone).apply(seconds) - year
+
+    def sql(self, query: Query, year: str, seconds: str) -> str:
+        return f"{_Year(self.zone).sql(query, seconds)} - {year}"
+
+
+class _Year(CalendarPart):
+    """No feature by itself, as later years are new to a model."""
+
+    def part(self, moments: np.ndarray) -> np.ndarray:
+        return _since_1970(moments, "Y") + 1970
+
+    def part_sql(self, seconds: str) -> str:
+        return f"EXTRACT(YEAR FROM {_sql_date(seconds)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle(Transformation):
+    name = "cycle"
+    takes = ("number",)
+    arguments = ("period", "peak")
+    meaning = (
+        "A smooth wave that repeats with the period given, as days and years do. It is 1 at the "
+        "peak given, and -1 half a period away."
+    )
+
+    period: float
+    peak: float = 0.0
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        return np.cos(math.tau / self.period * (x - self.peak))
+
+    def sql(self, query: Query, x: str) -> str:
+        return f"COS({query.scaled(x, math.tau / self.period, self.peak)})"
+
+    def stores(self, inputs: int) -> Stored:
+        return Stored()
+
+    def check(self, inputs: int, classes: int) -> None:
+        require(self.period >= 1e-9, "the period must be above 0")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from lfe_plugins.table import LARGEST
-from lfe_plugins.transformations.base import Transformation
+from lfe_plugins.transformations.base import Transformation, written
 from lfe_plugins.transformations.operations import OPERATIONS, Binding
 from lfe_plugins.transformations.state import Stored, require
 
@@ -36,7 +36,7 @@ class Instruction(NamedTuple):
         return cls(word, float(number), level)
 
     def __str__(self) -> str:
-        return f"{self.word} {_numeral(self.number)}" + f" {self.level}" * bool(self.level)
+        return f"{self.word} {written(self.number)}" + f" {self.level}" * bool(self.level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,13 +115,8 @@ class Expression(Transformation):
         return stack[0]
 
 
-def _numeral(number: float) -> str:
-    return repr(float(number)).removesuffix(".0")
-
-
 def _write_constant(leaf: Instruction) -> Written:
-    text = '"' + leaf.level.replace('"', '""') + '"'
-    return text if leaf.word == "level" else _numeral(leaf.number), Binding.CALL
+    return written(leaf.level if leaf.word == "level" else leaf.number), Binding.CALL
 
 
 def _write_operation(word: str, operands: list[Written]) -> Written:
@@ -136,6 +131,6 @@ def _write_operation(word: str, operands: list[Written]) -> Written:
     return f"{_operand(operands[0], left)} {word} {_operand(operands[1], right)}", binding
 
 
-def _operand(written: Written, least: int) -> str:
-    text, binding = written
+def _operand(operand: Written, least: int) -> str:
+    text, binding = operand
     return text if binding >= least else f"({text})"

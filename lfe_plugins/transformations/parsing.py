@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import MISSING, Field, dataclass, fields
 from difflib import get_close_matches
 from typing import Any, Union
 
@@ -32,25 +32,34 @@ _OPERATORS = {
 }  # fmt: skip
 _FUNCTIONS = [word for word, each in OPERATIONS.items() if each.binding == Binding.CALL]
 _ARITHMETIC = {"+": t.Sum, "-": t.Difference, "*": t.Product, "/": t.Ratio}
-_GROUPED = {"mean": "mean(number by key)", "rate": "rate(class by key, ...)"}
+_GROUPED = {
+    "mean": "mean(number by key)", "rate": "rate(class by key, ...)",
+    "word_score": "word_score(class by text)", "letter_score": "letter_score(class by text)",
+}  # fmt: skip
+# Those that read the label, by their names where it has classes and where it is a number.
+_OF_CLASS = {"rate": t.TargetRate, "word_score": t.WordScore, "letter_score": t.LetterScore}
+_OF_NUMBER = {"label_mean": t.TargetRate, "word_score": t.WordScore, "letter_score": t.LetterScore}
 _NEED_SETTINGS = (
     t.Curve, t.WeightedSum, t.LinearScore, t.NeighbourRate, t.TargetRate, t.Fold, t.Fingerprint,
     Expression,
 )  # fmt: skip
 _SERVING = {
     "number": ("number",),
-    "key": ("number", "code", "category"),
+    "key": ("number", "code", "category", "key"),
     "datetime": ("datetime",),
+    "text": ("text", "category"),
     "any": ("number", "code", "category", "datetime"),
 }
 _NOUNS = {
     "number": "a number", "code": "a category", "category": "a category", "datetime": "a date",
-    "text": "text in quotes", "key": "a category or a number", "any": "a column",
+    "quoted": "text in quotes", "text": "text", "key": "a category or a number", "any": "a column",
 }  # fmt: skip
 _ADVICE = {
     **dict.fromkeys(("code", "category"), ". Compare it with a level by ==, or use count()"),
     "datetime": ". Subtract another date from it, or take a part such as month()",
-    "text": ". A column's name goes in backticks",
+    "quoted": ". A column's name goes in backticks",
+    "text": ". Read it with a function such as number_in(), has() or word_count()",
+    "key": ". Look it up with count(), mean() or rate()",
 }
 
 
@@ -121,6 +130,7 @@ class _Reader:
         term = whole.term()
         if not isinstance(term, Feature):
             raise self.error(0, "it is only a column, which the model sees already")
+        self.require(whole, "number")
         return term
 
     def read(self, node: ast.expr, depth: int) -> _Part:
@@ -155,7 +165,7 @@ class _Reader:
     def leaf(self, node: ast.Name) -> _Part:
         kind, text, _ = self.syntax.token(node)
         if kind == "text":
-            return _Part(node, "text", ())
+            return _Part(node, "quoted", ())
         if kind == "number":
             if float(text) > LARGEST:
                 raise self.error(node, f"a number may be at most {LARGEST:.2g}")
@@ -163,8 +173,8 @@ class _Reader:
         if text not in self.positions:
             raise self.error(node, f"there is no column {text!r}{_nearest(text, self.positions)}")
         column = self.columns[self.positions[text]]
-        if column.kind not in _SERVING["any"]:
-            problem = f"the column {text!r} is an ID, free text or the like, which no feature reads"
+        if column.kind == "other":
+            problem = f"the column {text!r} is an ID or the like, which no feature reads"
             raise self.error(node, problem)
         return _Part(node, column.kind, (self.positions[text],))
 
@@ -201,7 +211,7 @@ class _Reader:
         """The other side of a comparison, as the category's cells that hold it are read."""
         column = self.column(category)
         if column.kind == "code":
-            if other.kind == "text":
+            if other.kind == "quoted":
                 problem = f"the levels of {column.name!r} are numbers, so write one without quotes"
                 raise self.error(other.node, problem)
             return other if other.kind == "code" else self.require(other, "number")
@@ -224,6 +234,12 @@ class _Reader:
 
     def call(self, node: ast.Call, depth: int) -> _Part:
         name = self.syntax.token(node.func).text
+        if name in _OF_NUMBER and not self.classes:
+            return self.transform(node, _OF_NUMBER[name], self.inputs(node.args, depth), 0)
+        if name == "rate" and not self.classes:
+            raise self.error(node, "the label is a number, so write label_mean(key, ...)")
+        if name == "label_mean":
+            raise self.error(node, f"the label has classes, so write {_GROUPED['rate']}")
         if name in _GROUPED:
             return self.grouped(node, name, depth)
         kind = t.TRANSFORMATIONS.get(name)
@@ -240,7 +256,41 @@ class _Reader:
             raise self.error(node, f"write it as {_GROUPED['rate']}")
         if kind in _NEED_SETTINGS:
             raise self.error(node, f"only the search can set up {name}(), so a formula cannot")
-        return self.transform(node, kind, [self.read(arg, depth) for arg in node.args])
+        if not kind.arguments:
+            return self.transform(node, kind, self.inputs(node.args, depth))
+        settings = self.arguments(node, kind)
+        parts = self.inputs(node.args[: len(kind.takes)], depth)
+        return self.transform(node, kind, parts, **settings)
+
+    def inputs(self, nodes: list[ast.expr], depth: int) -> list[_Part]:
+        return [self.read(node, depth) for node in nodes]
+
+    def arguments(self, node: ast.Call, kind: type[t.Transformation]) -> dict[str, Any]:
+        """The constants that follow the inputs, such as a separator."""
+        declared = [field for field in fields(kind) if field.name in kind.arguments]
+        given = node.args[len(kind.takes) :]
+        if not sum(field.default is MISSING for field in declared) <= len(given) <= len(declared):
+            form = ", ".join([*kind.takes, *kind.arguments])
+            raise self.error(node, f"write it as {kind.name}({form})")
+        settings = {field.name: self.constant(arg, field) for field, arg in zip(declared, given)}
+        try:
+            kind(**settings).check(len(kind.takes), len(self.classes))
+        except ValueError as error:
+            raise self.error(given[0], str(error)) from None
+        return settings
+
+    def constant(self, node: ast.expr, field: Field) -> str | float:
+        part = self.read(node, 0)
+        if field.type == "str":
+            if part.kind != "quoted":
+                raise self.error(node, f"the {field.name} must be text in quotes")
+            return self.syntax.token(node).text
+        if part.kind != "number" or part.terms:
+            raise self.error(node, f"the {field.name} must be a number, and read no column")
+        number = float(part.expression().apply())
+        if field.type == "int" and not number.is_integer():
+            raise self.error(node, f"the {field.name} must be a whole number")
+        return int(number) if field.type == "int" else number
 
     def grouped(self, node: ast.Call, name: str, depth: int) -> _Part:
         if len(node.args) < 3 or not isinstance(node.args[1], ast.Constant):
@@ -254,10 +304,15 @@ class _Reader:
         if not isinstance(first, ast.Name) or label not in self.classes:
             problem = f"the label has no class {label!r}{_nearest(label, self.classes)}"
             raise self.error(first, problem)
-        return self.transform(node, t.TargetRate, keys, self.classes.index(label))
+        return self.transform(node, _OF_CLASS[name], keys, self.classes.index(label))
 
     def transform(
-        self, node: ast.expr, kind: type[t.Transformation], parts: list[_Part], variant: Any = None
+        self,
+        node: ast.expr,
+        kind: type[t.Transformation],
+        parts: list[_Part],
+        variant: Any = None,
+        **settings: Any,
     ) -> _Part:
         self.require_count(node, len(parts), len(kind.takes), kind.variadic)
         is_lookup = issubclass(kind, Lookup)
@@ -272,12 +327,13 @@ class _Reader:
                     "this input is learnt from the label, so grouping or fitting it would leak"
                 )
                 raise self.error(part.node, problem)
-        settings: dict[str, Any] = {"bands": BANDS} if kind is t.Band else {}
+        if kind is t.Band:
+            settings["bands"] = BANDS
         if issubclass(kind, InZone):
             zones = {self.column(part).zone for part in parts if part.kind == "datetime"}
             settings["zone"] = zones.pop() if len(zones) == 1 else "UTC"
         inputs = tuple(part.term() for part in parts)
-        return _Part(node, "number", (Feature(kind, inputs, tuple(settings.items()), variant),))
+        return _Part(node, kind.gives, (Feature(kind, inputs, tuple(settings.items()), variant),))
 
     def column(self, part: _Part) -> Column:
         """Of a part that is not a number, and so can only be a column."""
@@ -289,8 +345,9 @@ class _Reader:
         what = (
             repr(self.syntax.token(part.node).text) if isinstance(part.node, ast.Name) else "this"
         )
-        problem = f"{what} is {_NOUNS[part.kind]}, where {_NOUNS[needs]} is needed"
-        raise self.error(part.node, problem + _ADVICE.get(part.kind, "") * (needs != "datetime"))
+        held = "a key" if part.kind == "key" else _NOUNS[part.kind]
+        advice = _ADVICE.get(part.kind, "") * (needs not in ("datetime", "text"))
+        raise self.error(part.node, f"{what} is {held}, where {_NOUNS[needs]} is needed{advice}")
 
     def require_count(self, node: ast.expr, given: int, least: int, variadic: bool) -> None:
         if given < least or (given > least and not variadic):

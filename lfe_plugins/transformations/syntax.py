@@ -97,7 +97,7 @@ class Syntax:
                 kind = "mark" if _ends_value(last) or text not in names else kind
             elif text == "not" and (text not in names or _VALUE_AHEAD.match(self.text, at)):
                 kind = "mark"
-            opens_rate = (last.text, text) == ("rate", "(")
+            opens_rate = text == "(" and last.text in ("rate", "word_score", "letter_score")
             yield (last := Token(kind, text, found.start()))
             # Rates are printed with the class as it is spelt, such as >50K.
             for label in classes if opens_rate else ():

@@ -100,6 +100,7 @@ PROGRAMS = [
     (*(f"input {i}" for i in range(op.arity)), f"{word} {op.arity}")
     for word, op in OPERATIONS.items()
 ]
+OF_TEXT = (t.CharCount, t.WordCount, t.DigitCount, t.NumberIn, t.Duration, t.ClockTime)
 CASES = {
     "expression": [
         Feature(t.Expression, (A, B, SMALL)[: len(p) - 1], (("program", p),)) for p in PROGRAMS
@@ -107,7 +108,21 @@ CASES = {
     **{u.name: each(u, *NUMBERS, (RATIO,)) for u in t.PAPER_UNARY},
     **{b.name: each(b, *PAIRS) for b in t.ARITHMETIC},
     **{part.name: each(part, (NAIVE,), (ZONED,)) for part in t.CALENDAR},
+    **{p.name: each(p, (NAIVE,), (ZONED,)) for p in (t.TimeOfDay, t.DayOfYear)},
+    "years_since": each(t.YearsSince, (A, NAIVE), (SMALL, ZONED), zone="America/New_York"),
+    "cycle": each(t.Cycle, *NUMBERS, period=24.0) + each(t.Cycle, (B,), period=365.25, peak=91.0),
+    "distance": each(t.Distance, (A, B, SMALL, SINGLE), (A, TINY, TINY, A), (A, B, A, B)),
+    "distance_to": each(t.DistanceTo, (A, B), (TINY, A), latitude=0.0, longitude=-0.5),
+    "map_cell": each(t.MapCell, (A, B), (TINY, SINGLE), degrees=0.02),
+    **{kind.name: each(kind, (COLOUR,), (TOWN,)) for kind in OF_TEXT},
+    "occurrences": [
+        f for m in ("\\", "'", "t", "wn ") for f in each(t.Occurrences, (TOWN,), mark=m)
+    ],
+    "has": [f for w in ("town", "É", "drop table") for f in each(t.Has, (TOWN,), word=w)],
+    "part": [f for s in " '\\" for f in each(t.Part, (TOWN,), separator=s, place=-1)],
+    **{s.name: each(s, (TOWN,), (COLOUR,), variants=(0, 2)) for s in (t.WordScore, t.LetterScore)},
     "days_between": each(t.DaysBetween, (NAIVE, ZONED)),
+    "itself": each(t.Itself, *NUMBERS),
     "log_odds": each(t.LogOdds, *NUMBERS, (RATIO,)),
     "band": each(t.Band, *NUMBERS, bands=5),
     "curve": each(t.Curve, (A,), (TINY,), (RATIO,), **CURVE),

@@ -200,7 +200,7 @@ def test_times_without_a_zone_are_in_the_columns(database, zone, summer, twice, 
 @pytest.mark.parametrize(
     ("column", "cell"),
     [
-        *((Column("c", "number"), cell) for cell in ("abc", "1,5", "1_0", "0x10", "12%")),
+        *((Column("c", "number"), cell) for cell in ("abc", "1,5", "1_0", "0x10", "$1,200")),
         (Column("c", "number", decimal=","), "1.5"),
         *((dates(), cell) for cell in ("04/07/2024", "today", "TBD", "2024-07-04 24:00")),
         (dates(date_format="%m/%d/%y"), "10/30/59"),
