@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lfe_plugins.history.engine import NO_TIME, STATISTICS, Ranges, Timeline, loops
+from lfe_plugins.history.engine import NO_TIME, STATISTICS, Ranges, Spells, Timeline, loops
 
 
 @pytest.fixture(params=["compiled", "interpreted"])
@@ -46,6 +46,10 @@ NARROWINGS = {
 }
 
 
+def statistics(values):
+    return [getattr(values, {"variance": "var"}.get(name, name))() for name in STATISTICS]
+
+
 def oracle(events, queries, narrow, inclusive, delay):
     for key, time in zip(queries["key"], queries["time"]):
         if key < 0 or np.isnan(time):
@@ -53,8 +57,7 @@ def oracle(events, queries, narrow, inclusive, delay):
             continue
         times, end = events["time"][events["key"] == key], time - delay
         times = narrow(times[times <= end if inclusive else times < end], end, inclusive)
-        values = events["value"][times.index]
-        found = [getattr(values, {"variance": "var"}.get(name, name))() for name in STATISTICS]
+        found = statistics(events["value"][times.index])
         yield [*found, len(times), time - times.min(), time - times.max()]
 
 
@@ -144,3 +147,19 @@ assert Ranges.before(past, row).within(100).aggregate("sum", np.ones(500)) == 10
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("count", "size"), [(300, 37), (12, 30), (5, 1), (0, 4)])
+def test_pandas_agrees_on_spells(both_forms, count, size):
+    rng = np.random.default_rng(count)
+    first = rng.integers(size, size=count)
+    end, codes = rng.integers(first + 1, size + 1), rng.integers(-1, 6, count)
+    values, kept = np.where(codes < 0, np.nan, codes), rng.random(count) < 0.8
+    spells = Spells.of(first, end, size).where(kept)
+    found = [*spells.aggregates(STATISTICS, values), spells.count(), spells.median(values)]
+    found += [spells.distinct(codes), spells.mode(codes)]
+    for query in range(size):
+        own = pd.Series(values[kept & (first <= query) & (query < end)])
+        expected = [*statistics(own), len(own), own.dropna().quantile(0.5)]
+        expected += [own.nunique(), own.mode().get(0, -1)]
+        np.testing.assert_allclose([each[query] for each in found], expected, atol=1e-12)

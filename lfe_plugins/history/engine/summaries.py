@@ -142,3 +142,38 @@ def summarise_ranges(
             whole = _merged(left, right, spread)
             for index in range(len(wanted)):
                 out[index, rows[query]] = _statistic(whole, wanted[index])
+
+
+@Loop
+def summarise_spells(
+    values: np.ndarray,
+    first: np.ndarray,
+    end: np.ndarray,
+    wanted: np.ndarray,
+    out: np.ndarray,
+    tree: np.ndarray,
+) -> None:
+    """Each run of equal spells goes into the few nodes of a binary tree that cover its queries.
+
+    Then every node is handed down to its leaves. `tree` is zeros, with two rows for each query.
+    """
+    spread, size, run = wanted.max() >= VARIANCE, len(tree) // 2, NOTHING
+    for at in range(len(values)):
+        run = _with(run, values[at], spread)
+        if at + 1 < len(values) and first[at + 1] == first[at] and end[at + 1] == end[at]:
+            continue
+        low, high = int(first[at]) + size, int(end[at]) + size
+        while low < high and run[0] > 0:
+            if low & 1:
+                _store(tree, low, _merged(_stored(tree, low), run, spread))
+            if high & 1:
+                _store(tree, high - 1, _merged(_stored(tree, high - 1), run, spread))
+            low, high = (low + 1) >> 1, high >> 1
+        run = NOTHING
+    for node in range(1, 2 * size):
+        whole = _merged(_stored(tree, node >> 1), _stored(tree, node), spread)
+        if node < size:
+            _store(tree, node, whole)
+        else:
+            for index in range(len(wanted)):
+                out[index, node - size] = _statistic(whole, wanted[index])

@@ -62,10 +62,10 @@ def _by_key(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         _counting_sort(len(keys), keys, ends, rows)
         distinct = np.flatnonzero(np.diff(ends, prepend=0))
         return rows, distinct, np.append(0, ends[distinct]).astype(Position)
-    rows = np.flatnonzero(keys >= 0)
+    rows = np.flatnonzero(keys >= 0).astype(Position)
     rows = rows[np.argsort(keys[rows], kind="stable")]
     distinct, starts = np.unique(keys[rows], return_index=True)
-    return rows.astype(Position), distinct, np.append(starts, len(rows)).astype(Position)
+    return rows, distinct, np.append(starts, len(rows)).astype(Position)
 
 
 @Loop

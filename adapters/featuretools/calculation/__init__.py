@@ -1,0 +1,1 @@
+"""Featuretools' standard features at any number of cutoffs, from the history engine."""
