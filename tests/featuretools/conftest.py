@@ -84,6 +84,10 @@ def assert_replays(ft):
     def check(matrix, features, entityset, **timing):
         loaded = ft.load_features(ft.save_features(features))
         again = ft.calculate_feature_matrix(loaded, entityset, **timing)
-        pd.testing.assert_frame_equal(again, matrix, check_exact=True)
+        is_engines = isinstance(
+            timing.get("cutoff_time"), pd.DataFrame
+        )  # It adds in its own order.
+        closeness = {"rtol": 1e-12, "atol": 1e-14} if is_engines else {"check_exact": True}
+        pd.testing.assert_frame_equal(again, matrix, **closeness)
 
     return check
