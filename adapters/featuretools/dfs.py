@@ -10,6 +10,7 @@ import featuretools as ft
 import numpy as np
 import pandas as pd
 
+from lfe_plugins.adapters.featuretools.calculation.matrix import calculate_feature_matrix
 from lfe_plugins.adapters.featuretools.request import Request, named_arguments
 from lfe_plugins.adapters.featuretools.selector import LFEPrimitiveSelector
 from lfe_plugins.errors import InputError
@@ -63,7 +64,7 @@ def pruned_dfs(
     if not features:
         return request.empty_matrix(**request.some("cutoff_time_in_index")), features
     calculation = request.some(*CALCULATION.intersection(request.arguments))
-    return ft.calculate_feature_matrix(features, **calculation), features
+    return calculate_feature_matrix(features, **calculation), features
 
 
 def _copies(dataframes: Mapping[str, tuple[Any, ...]]) -> dict[str, tuple[Any, ...]]:

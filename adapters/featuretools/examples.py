@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import featuretools as ft
@@ -12,12 +14,20 @@ import pandas as pd
 from featuretools.computational_backends.utils import bin_cutoff_times
 from woodwork.exceptions import TypeConversionError
 
+from lfe_plugins.adapters.featuretools.calculation.matrix import latest, typed
+from lfe_plugins.adapters.featuretools.calculation.rows import Rows
 from lfe_plugins.adapters.featuretools.request import TIMING, Request
 from lfe_plugins.errors import InputError, InputTypeError
 from lfe_plugins.target import Target, to_target
 
 LEAST_CUTOFFS = 8
-LEAST_OF_A_CLASS = 100
+LEAST_OF_A_STRATUM = 100
+BATCH, ENGINE_BATCH = 500, 50  # Features computed at once. Featuretools has a cost for each call.
+KEPT_CELLS = (
+    16_000_000  # Of Featuretools' values, so that it need not go through the cutoffs again.
+)
+
+Features = list[ft.FeatureBase]
 
 
 @dataclass(frozen=True)
@@ -32,43 +42,83 @@ class Examples:
     _kept: dict[str, pd.Series] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, request: Request, y: Any, groups: Any) -> Examples:
+    def of(cls, request: Request, y: Any, groups: Any, task: str) -> Examples:
         keys = _requested_rows(request)
         labels = _by_row(y, "y", request)
         _check_instances(labels, request)
         keys = keys[_positions(labels, keys) >= 0]
         if keys.empty:
             raise InputError("y labels none of the rows that cutoff_time and instance_ids select.")
-        target = to_target(labels.iloc[_positions(labels, keys)], len(keys))
+        target = to_target(labels.iloc[_positions(labels, keys)], len(keys), task=task)
         return cls(request, keys, target, _groups(groups, keys, request))
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def sample(self, size: int, seed: int) -> Examples:
+    def sample(self, size: int, seed: int, few_cutoffs: bool = False) -> Examples:
         """At most `size` rows, rare classes included."""
         pool = np.arange(len(self))
-        if self.request.has_row_cutoffs:
+        if few_cutoffs and self.request.has_row_cutoffs:
             pool = self._rows_of_few_cutoffs(size, seed)
         rows = pool[self.target.take(pool).sample(size, seed)[0]]
         groups = None if self.groups is None else self.groups[rows]
         keys, target = self.keys.iloc[rows], self.target.take(rows)
         return Examples(self.request, keys, target, groups, self.anchor)
 
-    @property
-    def has_few_cutoffs(self) -> bool:
-        return "time" not in self.keys or self.keys["time"].nunique() <= LEAST_CUTOFFS
+    @cached_property
+    def n_cutoffs(self) -> int:
+        return self.keys["time"].nunique() if "time" in self.keys else 1
+
+    def by_speed(self, features: Sequence[ft.FeatureBase]) -> tuple[Features, Features]:
+        """Those that the engine computes, and those that cost Featuretools a pass a cutoff."""
+        quick: Features = []
+        slow: Features = []
+        for feature in features:
+            is_quick = self.request["approximate"] is None and self._rows.can_compute(feature)
+            (quick if is_quick else slow).append(feature)
+        return quick, slow
+
+    def can_afford(self, features: Sequence[ft.FeatureBase]) -> bool:
+        return self.n_cutoffs <= LEAST_CUTOFFS or not self.by_speed(features)[1]
 
     def compute(self, features: Sequence[ft.FeatureBase]) -> pd.DataFrame:
         """The values that `dfs` would give these rows."""
-        new = [f for f in features if not self._kept.keys() >= set(f.get_feature_names())]
-        columns = {**self._kept, **(dict(self._calculate(new).items()) if new else {})}
-        values = {name: columns[name] for name in column_names(features)}
-        return pd.DataFrame(values, index=pd.RangeIndex(len(self)), copy=False)
+        quick, columns = self.by_speed(features)[0], {}
+        for batch in self.batches(features):
+            columns.update(batch.items())
+        if quick:
+            columns.update(
+                typed(self._frame({n: columns[n] for n in column_names(quick)}), quick).items()
+            )
+        return self._frame({name: columns[name] for name in column_names(features)})
 
-    def keep(self, values: pd.DataFrame) -> None:
-        """So that `compute` need not go through the cutoffs again for these."""
-        self._kept.update(values.copy().items())
+    def batches(self, features: Sequence[ft.FeatureBase]) -> Iterator[pd.DataFrame]:
+        """The same, a few columns at a time, in any order and with the engine's plain dtypes."""
+        quick, slow = self.by_speed(features)
+        stream = self._rows.compute(quick)
+        while quick and (some := list(islice(stream, ENGINE_BATCH))):
+            yield self._frame({quick[position].get_name(): cells for position, cells in some})
+        for start in range(0, len(slow), BATCH):
+            batch = slow[start : start + BATCH]
+            new = [f for f in batch if not self._kept.keys() >= set(f.get_feature_names())]
+            columns = {**self._kept, **(dict(self._calculate(new).items()) if new else {})}
+            if len(columns) * len(self) <= KEPT_CELLS:
+                self._kept.update(columns)
+            yield self._frame({name: columns[name] for name in column_names(batch)})
+
+    def _frame(self, columns: dict[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        request, keys = self.request, self.keys
+        if not request.has_row_cutoffs:
+            time = request.single_cutoff
+            keys = keys.assign(time=latest(request.entityset) if time is None else time)
+        timing = request["training_window"], request["include_cutoff_time"]
+        return Rows(
+            request.entityset, request.target_name, keys["instance_id"], keys["time"], *timing
+        )
 
     def _calculate(self, features: list[ft.FeatureBase]) -> pd.DataFrame:
         features = list({f.unique_name(): f for f in [*features, *self.anchor]}.values())
@@ -90,9 +140,10 @@ class Examples:
         cutoff, distinct = pd.factorize(keys["time"])
         turn = np.random.default_rng(seed).permutation(len(distinct))[cutoff]
         enough = [LEAST_CUTOFFS - 1, np.sort(turn)[:size][-1]]
-        for label in np.unique(self.target.labels):
-            turns = np.sort(turn[self.target.labels == label])
-            enough.append(turns[: min(LEAST_OF_A_CLASS, (len(turns) + 1) // 2)][-1])
+        strata = self.target.strata()
+        for stratum in np.unique(strata):
+            turns = np.sort(turn[strata == stratum])
+            enough.append(turns[: min(LEAST_OF_A_STRATUM, (len(turns) + 1) // 2)][-1])
         return np.flatnonzero(turn <= max(enough))
 
 

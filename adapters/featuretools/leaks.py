@@ -14,6 +14,7 @@ Place = tuple[str, str]  # A table's name and a column's.
 
 CHECKED_ROWS = 5_000
 LEAST_ROWS = 20  # On fewer, a column may match the label by chance.
+LEAST_STEPS = 10  # A column with fewer values may rise with an amount by chance.
 
 
 def label_columns(examples: Examples, name: Hashable) -> set[Place]:
@@ -21,6 +22,7 @@ def label_columns(examples: Examples, name: Hashable) -> set[Place]:
     request = examples.request
     found = {(request.target_name, str(name))} if name in request.table else set()
     ids = examples.keys["instance_id"].to_numpy()
+    # Classes are whole numbers here, and amounts are floats.
     pairs = pd.DataFrame({"id": ids, "label": examples.target.labels})
     for table, labelled in _related_rows(request.entityset, request.target_name, pairs, set()):
         found.update((table.ww.name, column) for column in _copies(table, labelled))
@@ -106,17 +108,39 @@ def _rows_at_cutoffs(examples: Examples) -> Iterator[tuple[pd.DataFrame, pd.Data
 
 
 def _checked(pairs: pd.DataFrame) -> pd.DataFrame:
+    if pairs["label"].dtype.kind == "f":
+        return pairs.iloc[:: 1 + len(pairs) // CHECKED_ROWS]
     return pairs.groupby("label").head(CHECKED_ROWS // max(pairs["label"].nunique(), 1))
 
 
 def _copies(table: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[str]:
-    """The columns whose values match the classes one to one. A gap is a class, or is unknown."""
+    """The columns that match the classes one to one, a gap being a class or unknown; or that
+    follow an amount."""
     labels = pairs["label"].to_numpy()
+    in_order = table.ww.index, table.ww.time_index  # An amount may well rise with these.
     for column, cells in table.take(table.index.get_indexer(pairs["id"])).items():
-        codes = pd.factorize(cells)[0]
-        known = codes >= 0
-        if _match(codes, labels) or (not known.all() and _match(codes[known], labels[known])):
+        if labels.dtype.kind == "f":
+            is_copy = column not in in_order and _follows(cells, labels)
+        else:
+            codes = pd.factorize(cells)[0]
+            known = codes >= 0
+            is_copy = _match(codes, labels) or (
+                not known.all() and _match(codes[known], labels[known])
+            )
+        if is_copy:
             yield str(column)
+
+
+def _follows(cells: pd.Series, labels: np.ndarray) -> bool:
+    """Whether the known cells are the labels in other units, on another scale or rounded."""
+    known = cells.notna().to_numpy()
+    if cells.dtype.kind not in "iuf" or known.sum() < LEAST_ROWS:
+        return False
+    order = np.argsort(labels[known])
+    numbers = np.nan_to_num(cells[known].to_numpy(float)[order]) / 2  # So that no step overflows.
+    steps, rises = np.diff(numbers), np.diff(labels[known][order]) > 0
+    is_steady = ((steps >= 0).all() or (steps <= 0).all()) and not steps[~rises].any()
+    return bool(is_steady and np.count_nonzero(steps) > min(LEAST_STEPS, rises.sum() / 2))
 
 
 def _match(codes: np.ndarray, labels: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -18,23 +19,22 @@ from lfe_plugins.adapters.featuretools.candidates import (
     own_columns,
 )
 from lfe_plugins.adapters.featuretools.definitions import Translator
-from lfe_plugins.adapters.featuretools.examples import Examples, column_names
+from lfe_plugins.adapters.featuretools.examples import Examples, Features, column_names
 from lfe_plugins.adapters.featuretools.leaks import label_columns
 from lfe_plugins.adapters.featuretools.request import Request
-from lfe_plugins.adapters.featuretools.schema import without_data
+from lfe_plugins.adapters.featuretools.schema import emptied, without_data
 from lfe_plugins.adapters.limits import limits_for
 from lfe_plugins.errors import InputError
 from lfe_plugins.models import MODELS
 from lfe_plugins.search.columns import choose_columns
+from lfe_plugins.search.splits.given import TimeOrder
 from lfe_plugins.transformations.limits import Limits
 from lfe_plugins.transformer import STRATEGIES, LFETransformer, NotFittedError
 from lfe_plugins.verdict import Verdict
 
-BATCH = 500  # Candidates held in memory at once.
 SEARCH_ROWS = 100_000
+PERIODS_FROM = 12  # With so many cutoffs, rows are held out by period.
 FILTERS = ("drop_contains", "drop_exact", "return_types")
-
-Features = list[ft.FeatureBase]
 
 
 class LFEPrimitiveSelector(BaseEstimator):
@@ -42,7 +42,7 @@ class LFEPrimitiveSelector(BaseEstimator):
 
     Parameters
     ----------
-    model, strategy, weights, random_state, threshold
+    model, strategy, weights, random_state, threshold, task
         As for `LFETransformer`.
     transformations : None or list of names
         What the recommender may propose. None follows `trans_primitives` or, if those are not
@@ -50,9 +50,12 @@ class LFEPrimitiveSelector(BaseEstimator):
     max_features : "auto" or int
         The most features to add to the target's own columns.
     sample_rows : int
-        The most rows on which candidates are computed; never more than half the labelled ones.
+        The most rows on which Featuretools computes the candidates of other than standard
+        primitives; never more than half the labelled ones. Standard ones are computed on all the
+        labelled rows, up to 100,000 or to this many.
     cv : None, int or splitter
-        Governs every split. It sees sampled rows, in time order.
+        Governs every split. It sees sampled rows, in time order. With None, 12 or more cutoff
+        times and no groups, rows are held out by period.
     keep_rows : bool
         Let counts and group means list keys that fewer than 5 rows have.
     exclude : None or list of names
@@ -67,7 +70,7 @@ class LFEPrimitiveSelector(BaseEstimator):
     chosen_ : list of feature definitions
         Only the chosen ones.
     n_screened_ : int
-        How many candidates were computed on the sample.
+        How many candidates were computed.
     label_columns_ : list of (table, column)
         Where the label was found. No feature reads these.
     verdict_ : Verdict
@@ -89,6 +92,7 @@ class LFEPrimitiveSelector(BaseEstimator):
     keep_rows: bool = False
     exclude: Any = None
     combine: Any = None
+    task: str = "auto"
 
     def __init__(
         self,
@@ -104,6 +108,7 @@ class LFEPrimitiveSelector(BaseEstimator):
         keep_rows: bool = False,
         exclude: Any = None,
         combine: Any = None,
+        task: str = "auto",
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -117,6 +122,7 @@ class LFEPrimitiveSelector(BaseEstimator):
         self.keep_rows = keep_rows
         self.exclude = exclude
         self.combine = combine
+        self.task = task
 
     def fit(
         self,
@@ -137,7 +143,7 @@ class LFEPrimitiveSelector(BaseEstimator):
         )
         given = request["max_features"]
         limit = feature_limit(self.max_features if given in (-1, None) else given)
-        examples = Examples.of(request, y, groups)
+        examples = Examples.of(request, y, groups, self.task)
         label = label_columns(examples, y if isinstance(y, str) else y.name)
         limits = limits_for(request.table, exclude=self.exclude, combine=self.combine)
         candidates = list_candidates(request, self.transformations, label, limits)
@@ -146,8 +152,9 @@ class LFEPrimitiveSelector(BaseEstimator):
         features = [*candidates.kept, *chosen]
         if not aggregations(features):
             features += candidates.anchor
-        self._arguments = _only(request, without_data(features, entityset))
-        self.features_ = without_data(_listed(request, self._arguments), entityset)
+        empty = emptied(entityset)
+        self._arguments = _only(request, without_data(features, empty))
+        self.features_ = without_data(_listed(request, self._arguments), empty)
         by_name = {feature.get_name(): feature for feature in self.features_}
         self.chosen_ = [by_name[f.get_name()] for f in chosen if f.get_name() in by_name]
         self.n_screened_ = len(candidates.screened)
@@ -172,47 +179,54 @@ class LFEPrimitiveSelector(BaseEstimator):
             )
 
     def _choose(self, examples: Examples, candidates: Candidates, limit: int | None) -> Features:
-        seed = seed_of(self.random_state)
-        sample = examples.sample(min(self.sample_rows, (len(examples) + 1) // 2), seed)
-        screened = self._screen(sample, candidates, candidates.screened, limit)
-        # With few cutoffs, the few features that are left cost little on any number of rows.
-        searched = examples.sample(SEARCH_ROWS, seed) if examples.has_few_cutoffs else sample
-        chosen = screened + self._recommend(searched, candidates, screened, limit)
+        seed, own = seed_of(self.random_state), [*candidates.kept, *candidates.dates]
+        most = examples.sample(max(SEARCH_ROWS, self.sample_rows), seed)
+        size = min(self.sample_rows, (len(examples) + 1) // 2)
+        few = examples.sample(size, seed, few_cutoffs=True)
+
+        def rows_for(features: Features) -> Examples:
+            return most if most.can_afford(own + features) else few
+
+        quick, slow = most.by_speed(candidates.screened)
+        screened = self._screen(rows_for([]), candidates.kept, quick, limit)
+        screened += self._screen(few, candidates.kept + screened, slow, limit)
+        chosen = screened + self._recommend(rows_for(screened), candidates, screened, limit)
         if limit is not None and len(chosen) > limit:
-            return self._screen(sample, candidates, chosen, limit)
+            return self._screen(rows_for(chosen), candidates.kept, chosen, limit)
         return chosen
 
     def _screen(
-        self, sample: Examples, candidates: Candidates, features: Features, limit: int | None
+        self, examples: Examples, known: Features, features: Features, limit: int | None
     ) -> Features:
-        """The best of each batch, and then the best of those."""
-        if limit == 0:
+        """Those of `features` that add most to the `known` ones."""
+        if limit == 0 or not features:
             return []
-        batches = [features[start : start + BATCH] for start in range(0, len(features), BATCH)]
-        winners = [f for batch in batches for f in self._best(sample, candidates, batch, limit)]
-        if len(batches) > 1 and winners:
-            return self._best(sample, candidates, winners, limit)
-        return winners
+        names: list[str] = []
 
-    def _best(
-        self, sample: Examples, candidates: Candidates, features: Features, limit: int | None
-    ) -> Features:
-        own = [*candidates.kept, *candidates.dates]
-        values = sample.compute(own + features)
+        def batches() -> Iterator[pd.DataFrame]:
+            for batch in examples.batches(features):
+                names.extend(batch.columns)
+                yield batch
+
         positions = choose_columns(
-            values[column_names(candidates.kept)],
-            values[column_names(features)],
-            sample.target.labels,
+            examples.compute(known),
+            batches(),
+            examples.target.labels,
             model=self.model,
+            task=examples.target.task,
             max_features=limit,
-            cv=self.cv,
-            groups=sample.groups,
+            cv=self._cv(examples),
+            groups=examples.groups,
             random_state=self.random_state,
         )
-        owners = [i for i, feature in enumerate(features) for _ in feature.get_feature_names()]
-        best = [features[i] for i in dict.fromkeys(owners[position] for position in positions)]
-        sample.keep(values[column_names(own + best)])
-        return best
+        owners = {name: i for i, f in enumerate(features) for name in f.get_feature_names()}
+        return [features[i] for i in dict.fromkeys(owners[names[at]] for at in positions)]
+
+    def _cv(self, examples: Examples) -> Any:
+        """Rows of one cutoff share their luck, which a random split would let a model learn."""
+        if self.cv is None and examples.groups is None and examples.n_cutoffs >= PERIODS_FROM:
+            return TimeOrder(pd.factorize(examples.keys["time"])[0])
+        return self.cv
 
     def _recommend(
         self, examples: Examples, candidates: Candidates, screened: Features, limit: int | None
@@ -234,7 +248,8 @@ class LFEPrimitiveSelector(BaseEstimator):
             strategy=self.strategy,
             transformations=sorted(candidates.transformations),
             max_features="auto" if limit is None else limit,
-            cv=self.cv,
+            task=examples.target.task,
+            cv=self._cv(examples),
             weights=self.weights,
             random_state=self.random_state,
             threshold=self.threshold,

@@ -7,7 +7,7 @@ pytest.importorskip("featuretools.synthesis")
 import featuretools as ft
 
 from lfe_plugins import LFEError
-from lfe_plugins.adapters.featuretools import LFEPrimitiveSelector, pruned_dfs, selector
+from lfe_plugins.adapters.featuretools import LFEPrimitiveSelector, examples, pruned_dfs
 from lfe_plugins.adapters.featuretools.leaks import columns_read
 
 JULY = pd.Timestamp("2024-07-01")
@@ -58,7 +58,7 @@ def test_aggregation_of_a_transform_is_found_among_several_batches(shop, assert_
         agg_primitives=AGGREGATIONS,
         trans_primitives=["multiply_numeric"],
     )
-    assert chooser.n_screened_ > selector.BATCH
+    assert chooser.n_screened_ > examples.ENGINE_BATCH
     assert [feature.get_name() for feature in chooser.chosen_] == ["MEAN(orders.price * weight)"]
 
 

@@ -47,6 +47,19 @@ class Moments:
     parents: dict[Link, tuple[Moments, np.ndarray]] = field(default_factory=dict)
     children: dict[Hashable, tuple[Moments, Spells]] = field(default_factory=dict)
 
+    @classmethod
+    def seen(
+        cls, clock: Clock, table: str, rows: np.ndarray, cutoffs: np.ndarray
+    ) -> tuple[Moments, np.ndarray]:
+        """The distinct ones that can be seen, and where each given one is among them, or -1."""
+        seen, places = (
+            clock.is_within(clock.span(table, None), rows, cutoffs),
+            np.full(len(rows), -1),
+        )
+        numbers = (rows * clock.stride + cutoffs)[seen]
+        numbers, places[seen] = np.unique(numbers, return_inverse=True)
+        return cls(numbers, clock.stride), places
+
     @cached_property
     def rows(self) -> np.ndarray:
         return self.numbers // self.stride
@@ -80,16 +93,6 @@ class Calculator:
         self._kept: dict[tuple[Moments, str], Cells] = {}
         self._kept_cells = 0
         self._latest: tuple[Hashable, Groups] | None = None
-
-    def moments(
-        self, table: str, rows: np.ndarray, cutoffs: np.ndarray
-    ) -> tuple[Moments, np.ndarray]:
-        """The distinct ones that can be seen, and where each given one is among them, or -1."""
-        clock, places = self._clock, np.full(len(rows), -1)
-        seen = clock.is_within(clock.span(table, None), rows, cutoffs)
-        numbers = (rows * clock.stride + cutoffs)[seen]
-        numbers, places[seen] = np.unique(numbers, return_inverse=True)
-        return Moments(numbers, clock.stride), places
 
     def at_places(self, feature: ft.FeatureBase, at: Moments, places: np.ndarray) -> Cells:
         """Missing values are left for the caller to fill."""
@@ -127,7 +130,7 @@ class Calculator:
         if link not in at.parents:
             parents = np.append(self._clock.parents(link), -1)
             rows = parents[self._known_rows(link.child, link.key, at)]
-            at.parents[link] = self.moments(link.parent, rows, at.cutoffs)
+            at.parents[link] = Moments.seen(self._clock, link.parent, rows, at.cutoffs)
         return at.parents[link]
 
     def _groups(self, feature: ft.AggregationFeature, at: Moments) -> Groups:

@@ -93,8 +93,12 @@ def _by_engine(features: list[ft.FeatureBase], given: dict[str, Any]) -> pd.Data
     if given["cutoff_time_in_index"]:
         index = pd.MultiIndex.from_arrays([index, keys["time"]])
     matrix = pd.DataFrame({column: columns[column] for column in [*names, *passed]}, index)
-    types = get_ww_types_from_features(features, entityset, passed, keys)
-    return init_ww_and_concat_fm([matrix], types)
+    return typed(matrix, features, passed, keys)
+
+
+def typed(matrix: pd.DataFrame, features: list[ft.FeatureBase], *passed_on: Any) -> pd.DataFrame:
+    """With the dtypes and the schema that Featuretools gives these features."""
+    return init_ww_and_concat_fm([matrix], get_ww_types_from_features(features, None, *passed_on))
 
 
 def _keys(entityset: ft.EntitySet, name: str, given: dict[str, Any]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from featuretools.utils.wrangle import _check_timedelta
 from woodwork.logical_types import Datetime
 
 from lfe_plugins.adapters.featuretools.calculation.aggregations import Cells
-from lfe_plugins.adapters.featuretools.calculation.calculator import Calculator, filled
+from lfe_plugins.adapters.featuretools.calculation.calculator import Calculator, Moments, filled
 from lfe_plugins.adapters.featuretools.calculation.clock import (
     Clock,
     TooManyMoments,
@@ -39,11 +39,7 @@ class Rows:
 
     def compute(self, features: Sequence[ft.FeatureBase]) -> Iterator[tuple[int, Cells]]:
         """Each feature's position and values, one at a time, in the order that is quickest."""
-        cutoffs, numbers = self._cutoffs
-        window = None if self.window is None else _check_timedelta(self.window).delta_obj
-        calculator = Calculator(Clock(self.entityset, cutoffs, window, self.inclusive), features)
-        rows = rows_of(self.entityset[self.table], self.ids)
-        moments, places = calculator.moments(self.table, rows, numbers)
+        calculator, (moments, places) = Calculator(self._clock, features), self._moments
         for position in sorted(range(len(features)), key=lambda i: _what_is_read(features[i])):
             feature = features[position]
             try:
@@ -60,6 +56,16 @@ class Rows:
             some = replace(self, ids=self.ids[half], times=self.times[half])
             parts.append(pd.Series(next(some.compute([feature]))[1], np.flatnonzero(half)))
         return pd.concat(parts).sort_index().values
+
+    @cached_property
+    def _clock(self) -> Clock:
+        window = None if self.window is None else _check_timedelta(self.window).delta_obj
+        return Clock(self.entityset, self._cutoffs[0], window, self.inclusive)
+
+    @cached_property
+    def _moments(self) -> tuple[Moments, np.ndarray]:
+        rows = rows_of(self.entityset[self.table], self.ids)
+        return Moments.seen(self._clock, self.table, rows, self._cutoffs[1])
 
     @cached_property
     def _cutoffs(self) -> tuple[np.ndarray, np.ndarray]:

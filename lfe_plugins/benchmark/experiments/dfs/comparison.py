@@ -1,4 +1,4 @@
-"""Both methods on every task, each in a process of its own, side by side."""
+"""The methods on every task, each in a process of its own, side by side."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ import pandas as pd
 from scipy.stats import gmean
 
 from lfe_plugins.benchmark.experiments.dfs.methods import measure
+from lfe_plugins.benchmark.experiments.dfs.peer import measure_fastdfs
 from lfe_plugins.benchmark.experiments.dfs.tasks import RELATIONAL, Task, flat_task
 from lfe_plugins.benchmark.experiments.experiment import Blocks, Experiment
-from lfe_plugins.benchmark.jobs import Record, call_apart
+from lfe_plugins.benchmark.jobs import Record, call_apart, interpreter
 from lfe_plugins.benchmark.splits import Protocol
 from lfe_plugins.benchmark.tables import planted_table
 from lfe_plugins.training.corpus import CorpusTable
@@ -25,14 +26,23 @@ COSTS = {"generated": 1, "seconds": 0.01, "megabytes": 1, "peak_megabytes": 1}
 
 
 def compare_dfs(
-    experiment: Experiment, options: dict[str, Any], max_cutoffs: int | None, **folders: Path | None
+    experiment: Experiment,
+    options: dict[str, Any],
+    max_cutoffs: int | None,
+    fastdfs_python: str | None = None,
+    **folders: Path | None,
 ) -> Blocks:
-    """`options` are for ours, and `folders` hold the relational sets."""
+    """`options` are for ours, and `folders` hold the relational sets, which fastdfs gets too."""
     tasks = {s.name: partial(_flat, s, experiment.protocol) for s in experiment.sources}
     limits = max_cutoffs, experiment.protocol.max_train_rows
     tasks.update({n: partial(RELATIONAL[n], f.resolve(), *limits) for n, f in folders.items() if f})
-    rows = experiment.collect(_run_both, {n: (n, task, options) for n, task in tasks.items()})
-    return overall(rows), rows.set_index(["task", "method"])[["error", "screened", *COSTS]]
+    jobs: dict[str, tuple] = {n: (_run_both, n, task, options) for n, task in tasks.items()}
+    if fastdfs_python:
+        python, sets = interpreter(fastdfs_python), filter(folders.get, folders)
+        jobs.update({f"fastdfs on {n}": (_run_fastdfs, n, tasks[n], python) for n in sets})
+    rows = experiment.collect(_call, jobs)
+    shown = ["error", "screened", *COSTS, "model_seconds"]
+    return overall(rows), rows.set_index(["task", "method"])[shown]
 
 
 def overall(rows: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +66,14 @@ def overall(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _flat(source: CorpusTable, protocol: Protocol) -> Task:
     return flat_task(protocol.load(source))
+
+
+def _call(function: Callable[..., list[Record]], *arguments: Any) -> list[Record]:
+    return function(*arguments)
+
+
+def _run_fastdfs(name: str, task: Callable[[], Task], python: str) -> list[Record]:
+    return [{"task": name, "method": "fastdfs", **measure_fastdfs(task(), python, CPU_LIMIT)}]
 
 
 def _run_both(name: str, task: Callable[[], Task], options: dict[str, Any]) -> list[Record]:
