@@ -121,3 +121,10 @@ def test_a_dask_frame_is_sampled_as_its_file_is(monkeypatch):
     assert LFETransformer().fit(X, y).recipe_ == expected
     with pytest.raises(InputError, match='task="regression"'):
         LFETransformer().fit(X, y.round())
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("command", ["recommend", "fit -o r.json --strategy paper"])
+def test_the_papers_method_says_that_it_is_for_classes(name, command, capsys):
+    assert main([*command.split(), written(margins(), name), "-t", "y"]) == 1
+    assert "for classification" in capsys.readouterr().err

@@ -9,19 +9,25 @@ from scipy import stats
 SOLVED_ERROR = 0.002  # A share of less error than this is noise, so such a table is left out.
 HURT_CUT = -3
 SHORTEST_SECONDS = 0.01  # The resolution of a child process's clock.
-SCORES = ["error", "log_loss", "log_loss_cut", "f1", "f1_gain"]
+SCORES = ["error", "log_loss", "log_loss_cut", "f1", "f1_gain", "squared_error_cut"]
 COSTS = ["added", "seconds", "model_seconds", "peak_megabytes"]
 
 
 def against_raw(results: pd.DataFrame) -> pd.DataFrame:
     """Return the scored results, each with its gains over the raw columns of the same split."""
-    keys = ["table", "seed", "judge"]
-    raw = results.loc[results.method == "raw", [*keys, "error", "log_loss", "f1"]]
+    keys, scores = ["table", "seed", "judge"], ["error", "log_loss", "f1", "squared_error"]
+    results = results.assign(**{name: np.nan for name in scores if name not in results})
+    raw = results.loc[results.method == "raw", [*keys, *scores]]
     rows = results.dropna(subset="error").merge(raw, on=keys, suffixes=("", "_raw"))
     rows = rows[rows.error_raw >= SOLVED_ERROR]
+
+    def cut(score: str) -> pd.Series:
+        return (100 * (1 - rows[score] / rows[f"{score}_raw"])).clip(lower=-100)
+
     return rows.assign(
-        cut=(100 * (1 - rows.error / rows.error_raw)).clip(lower=-100),
-        log_loss_cut=(100 * (1 - rows.log_loss / rows.log_loss_raw)).clip(lower=-100),
+        cut=cut("error"),
+        log_loss_cut=cut("log_loss"),
+        squared_error_cut=cut("squared_error"),
         f1_gain=rows.f1 - rows.f1_raw,
     )
 
@@ -78,7 +84,8 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
 def coverage(rows: pd.DataFrame) -> pd.DataFrame:
     """How often the verdict's interval holds the test rows' gain, where features were added."""
     rows = rows.dropna(subset=["verdict_low", "verdict_high"])
-    fresh = 1 - rows.log_loss / rows.log_loss_raw
+    loss = "log_loss" if rows.log_loss.notna().any() else "squared_error"
+    fresh = 1 - rows[loss] / rows[f"{loss}_raw"]
     shares = {
         "Covered %": fresh.between(rows.verdict_low, rows.verdict_high),
         "Test gain below %": fresh < rows.verdict_low,

@@ -13,6 +13,7 @@ FIGURES = {
     "median_cut": ("Median cut %", ".1f"),
     "worst_cut": ("Worst cut %", ".1f"),
     "log_loss_cut": ("Log loss cut %", ".1f"),
+    "squared_error_cut": ("Squared error cut %", ".1f"),
     "added": ("Features added", ",.0f"),
     "seconds": ("CPU s", ".2f"),
     "model_seconds": ("Model's CPU s", ".2f"),

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import train_test_split
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.training.corpus import CorpusTable
+from lfe_plugins.training.corpus import CorpusTable, task_of
 from lfe_plugins.training.judges import dates_as_days, judge
 
 MAX_TEST_ROWS = 20_000
@@ -23,13 +23,17 @@ class Split:
     """The training rows, in the order in which methods get them, then the test rows."""
 
     rows: pd.DataFrame
-    y_train: np.ndarray  # Labels are 0, 1, 2 and so on.
+    y_train: np.ndarray  # Classes are 0, 1, 2 and so on. Amounts are floats.
     y_test: np.ndarray
     drawn: np.ndarray  # The training rows' positions, in the order in which they were drawn.
 
     @property
     def X_train(self) -> pd.DataFrame:
         return self.rows.iloc[: len(self.y_train)]
+
+    @property
+    def task(self) -> str:
+        return task_of(self.y_train)
 
     def judge(self, name: str, rows: pd.DataFrame) -> dict[str, float]:
         """Score `rows`, which are these rows with any features.
@@ -48,28 +52,33 @@ class Split:
 
 @dataclass(frozen=True)
 class Protocol:
-    """Two thirds of the rows train: a stratified draw, or the first of a `time_ordered` table."""
+    """Two thirds of the rows train: a draw within each class, or a `time_ordered` table's first."""
 
     seed: int = 0
     max_train_rows: int = 8_000
     time_ordered: tuple[str, ...] = ()  # Tables' names.
     shuffle: bool = False  # Methods get the training rows as drawn, not in the file's order.
+    task: str = "classification"  # As `CorpusTable.load` takes it.
 
     def load(self, source: CorpusTable) -> Split:
-        return self.split(*source.load(), by_time=source.name in self.time_ordered)
+        return self.split(*source.load(task=self.task), by_time=source.name in self.time_ordered)
 
     def split(self, X: pd.DataFrame, labels: ArrayLike, by_time: bool = False) -> Split:
-        kept, y = _commonest_classes(labels)
+        y = np.asarray(labels)
+        are_amounts = self.task != "classification" and task_of(y) == "regression"
+        kept, y = (np.isfinite(y), y[np.isfinite(y)]) if are_amounts else _commonest_classes(y)
         n_train = min(self.max_train_rows, 2 * len(y) // 3)
         drawn, test = train_test_split(
             np.arange(len(y)),
             train_size=n_train,
             test_size=min(MAX_TEST_ROWS, len(y) - n_train),
             shuffle=not by_time,
-            stratify=None if by_time else y,
+            stratify=None if by_time or are_amounts else y,
             random_state=self.seed,
         )
-        if not set(y[drawn]) == set(y[test]) == set(y):
+        if are_amounts and not (np.ptp(y[drawn]) and np.ptp(y[test])):
+            raise InputError("The label has only one value in the training rows or the test rows.")
+        if not are_amounts and not set(y[drawn]) == set(y[test]) == set(y):
             raise InputError("A class is missing from the training rows or from the test rows.")
         train = drawn if self.shuffle else np.sort(drawn)
         rows = X[kept].iloc[np.append(train, test)].reset_index(drop=True)

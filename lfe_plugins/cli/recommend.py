@@ -9,14 +9,15 @@ from dataclasses import asdict
 
 from lfe_plugins.cli import printable
 from lfe_plugins.cli.arguments import add_file_arguments, open_input, positive, shows_progress
+from lfe_plugins.errors import InputError
 
-HELP = "List the transformations that the paper's method recommends, best first."
+HELP = "List the transformations that the paper's method recommends for classes, best first."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("table", help="a CSV or Parquet file; a large one is sampled")
-    add("-t", "--target", required=True, metavar="COLUMN", help="the label")
+    add("-t", "--target", required=True, metavar="COLUMN", help="the classes; not an amount")
     add("--ignore", nargs="+", action="extend", default=[], metavar="COLUMN", help="leave out")
     add("--model", default="lightgbm", help="lightgbm (the default), random_forest or linear")
     add("--transformations", metavar="NAMES", help="unary, binary, or names with commas between")
@@ -30,6 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    try:
+        _recommend(args)
+    except InputError as error:
+        if "use regression" not in str(error).lower():  # Advice that does not apply here.
+            raise
+        raise InputError(
+            f"{args.target!r} looks like an amount, and the paper's method is for classification. "
+            "Use `lfe fit --task regression`, or cut it into classes first."
+        ) from error
+
+
+def _recommend(args: argparse.Namespace) -> None:
     from lfe_plugins._utils.checks import seed_of
     from lfe_plugins.files.training import Roles, read_training_rows
     from lfe_plugins.search.paper import recommend

@@ -36,6 +36,28 @@ def stamps(folder, pattern):
     return {path: path.stat().st_mtime_ns for path in folder.rglob(pattern)}
 
 
+def add_amounts(folder):
+    """Whole numbers, which no method may take for classes."""
+    X, y = planted_table(600, 4, categories=1)
+    amounts = (100 * X.left * X.right + 20 * y).round().astype(int)
+    X.assign(target=amounts).to_csv(folder / "tables" / "amounts.csv", index=False)
+
+
+def test_each_task_is_measured_and_summed_up_apart(folder, capsys):
+    add_amounts(folder)
+    options = ["--methods", "lfe", "paper", "--judges", "linear", "--coverage"]
+    results = compare(folder, *options).set_index(["task", "method"])
+    assert list(results.loc["regression"].index) == ["lfe", "raw"]
+    raw, ours = (results.loc["regression", method] for method in ("raw", "lfe"))
+    assert ours.error < 0.5 < 0.9 < raw.error
+    assert ours.verdict_gain == pytest.approx(1 - ours.squared_error / raw.squared_error, abs=0.15)
+    classes, amounts = capsys.readouterr().out.split("## Ridge regression")
+    assert "## Logistic regression" in classes and "Squared error" not in classes
+    assert "Squared error cut" in amounts and "Covered" in amounts and "Log loss" not in amounts
+    cut = compare(folder, "--methods", "raw", "--judges", "linear", "--task", "classification")
+    assert set(cut.task) == {"classification"} and set(cut.table) == {"amounts", "planted"}
+
+
 def test_real_peers_run_once_for_all_judges(folder):
     peers = ["dsm", "openfe", "tabprep"]
     first = compare(folder, "--methods", *peers, "--judges", "linear").set_index("method")

@@ -127,7 +127,7 @@ def test_summary_counts_tables_and_harm(results):
 
 
 def test_the_write_up_counts_and_names_failures(results, tmp_path):
-    text = write_up(results, [], tmp_path)
+    text = write_up(results.assign(task="classification"), [], tmp_path)
     rows = [[cell.strip() for cell in line.split("|")] for line in text.splitlines()[2:8]]
     failed = {row[1]: row[-2] for row in rows if row[1] in ("Method", "lfe", "peer", "broken")}
     assert failed == {"Method": "Failed", "lfe": "0", "peer": "1", "broken": "1"}

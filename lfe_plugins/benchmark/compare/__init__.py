@@ -16,3 +16,7 @@ JUDGE_TITLES = {
     "linear": "Logistic regression",
     "tuned_lightgbm": "Tuned LightGBM",
 }
+REGRESSION_TITLES = {
+    judge: "Ridge regression" if judge == "linear" else f"{title}, regression"
+    for judge, title in JUDGE_TITLES.items()
+}

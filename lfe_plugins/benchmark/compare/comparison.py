@@ -50,8 +50,8 @@ class Comparison:
         }
         splits, left_out = collect(runner, self._run_trial, jobs)
         rows = [
-            {"table": table, "seed": seed, **record}
-            for table, seed, folder in splits.drop_duplicates().to_numpy()
+            {"table": table, "task": task, "seed": seed, **record}
+            for table, task, seed, folder in splits.drop_duplicates().to_numpy()
             for record in read_records(folder)
         ]
         return pd.DataFrame(rows), left_out
@@ -70,7 +70,9 @@ class Comparison:
         if method.name == "autofeat":
             is_small = 0 < split.plain().X_train.select_dtypes("number").size <= AUTOFEAT_MAX_CELLS
             judges = [name for name in judges if name == "linear" and is_small]
+        if method.name == "paper" and split.task == "regression":
+            judges = []
         trial = Trial(method, split, folder, self.output / "environments", self.time_limit)
         for judge in judges:
             trial.run(judge)
-        return [{"table": source.name, "seed": seed, "folder": folder}]
+        return [{"table": source.name, "task": split.task, "seed": seed, "folder": folder}]

@@ -81,7 +81,8 @@ class Trial:
             rows, python = self.split.plain().rows, peer_python(name, self.environments)
             command = [python, "-I", worker, METHOD_FILES / f"with_{name}.py", "{}"]
         else:
-            rows, options = self.split.rows, {"model": model, **OURS[name], **self.method.options}
+            rows, options = self.split.rows, {"model": model, "task": self.split.task}
+            options.update({**OURS[name], **self.method.options})
             command = [sys.executable, worker, METHOD_FILES / "with_lfe.py", json.dumps(options)]
         keys = json.dumps(list(rows.select_dtypes("category")))
         # A private folder: OpenFE writes files of fixed names, and a lost worker may still run.

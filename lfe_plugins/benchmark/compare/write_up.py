@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
 
 from lfe_plugins.benchmark import gains
-from lfe_plugins.benchmark.compare import JUDGE_TITLES
+from lfe_plugins.benchmark.compare import JUDGE_TITLES, REGRESSION_TITLES
 from lfe_plugins.benchmark.compare.plots import write_plots
 from lfe_plugins.benchmark.markdown import markdown_table, publish
 from lfe_plugins.errors import LFEError
+
+TITLES = {"classification": JUDGE_TITLES, "regression": REGRESSION_TITLES}
 
 
 def write_up(
@@ -22,10 +25,13 @@ def write_up(
         raise LFEError(" ".join(["Nothing could be measured.", *left_out[:1]]))
     results.to_json(folder / "results.json", orient="records", indent=1)
     gained, summary, cuts, panels = gains.against_raw(results), [], [], {}
-    for judge, title in JUDGE_TITLES.items():
-        if len(rows := gained[gained.judge == judge]):
+    # A cut of one task's error says little of the other's, so they are never averaged.
+    for (task, titles), judge in product(TITLES.items(), JUDGE_TITLES):
+        title = titles[judge]
+        rows, own = (r[(r.judge == judge) & (r.task == task)] for r in (gained, results))
+        if len(rows):
             panels[title] = gains.per_table(rows)
-            summary += [f"## {title}", *_summary(rows, results[results.judge == judge])]
+            summary += [f"## {title}", *_summary(rows, own)]
             if coverage and "verdict_low" in rows and len(covered := gains.coverage(rows)):
                 summary.append(markdown_table(covered, decimals=1))
             cuts += [f"## {title}", _cuts(panels[title])]
@@ -39,7 +45,7 @@ def _summary(rows: pd.DataFrame, results: pd.DataFrame) -> Iterator[str]:
     methods = gains.by_method(tables).join(failed.rename("failed"), how="right")
     methods = methods.sort_values("cut", ascending=False)
     yield markdown_table(methods.drop(columns=gains.SCORES))
-    yield markdown_table(methods[gains.SCORES])
+    yield markdown_table(methods[gains.SCORES].dropna(axis=1, how="all"))
     for ours in tables.method[tables.method.str.startswith("lfe")].unique():
         yield markdown_table(gains.head_to_head(tables, ours).rename_axis(f"Lead of {ours} over"))
     if rows.seed.nunique() > 1:

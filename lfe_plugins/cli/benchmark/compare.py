@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lfe_plugins.cli.benchmark import arguments
 from lfe_plugins.errors import InputError
 
 METHODS, JUDGES = ("raw", *PEERS, *OURS), tuple(JUDGE_TITLES)
+TASKS = ("auto", "classification", "regression")
 
 
 def add_command(commands: Any) -> None:
@@ -20,6 +22,7 @@ def add_command(commands: Any) -> None:
     parser = arguments.add_benchmark(commands, "compare", about, _compare)
     arguments.add_tables(parser)
     add = parser.add_argument
+    add("--task", choices=TASKS, default="auto", help="(default: each table's own)")
     add("--options", **arguments.OPTIONS)
     add("--seeds", nargs="+", type=int, default=[0], help="one split for each (default: 0)")
     add("--methods", nargs="+", choices=METHODS, default=METHODS, help="(default: all)")
@@ -46,7 +49,7 @@ def _compare(args: argparse.Namespace) -> str:
         options["weights"] = str(Path(options["weights"]).resolve())
     comparison = Comparison(
         output=args.output,
-        protocol=arguments.protocol_of(args),
+        protocol=replace(arguments.protocol_of(args), task=args.task),
         seeds=args.seeds,
         methods=[Method(name, options if name in OURS else {}) for name in args.methods],
         judges=args.judges,
@@ -55,9 +58,10 @@ def _compare(args: argparse.Namespace) -> str:
         redo=args.redo,
     )
     runner = Runner(n_jobs=args.jobs, scheduler=args.scheduler, progress=True)
-    summary = write_up(
-        *comparison.run(arguments.sources_of(args), runner), args.output, args.coverage
-    )
+    sources = [source for source in arguments.sources_of(args) if source.may_be_for(args.task)]
+    if not sources:
+        raise InputError(f"The manifest lists no such table for {args.task}. Leave out --task.")
+    summary = write_up(*comparison.run(sources, runner), args.output, args.coverage)
     print(f"Tables and plots are in {args.output}", file=sys.stderr)
     return summary
 

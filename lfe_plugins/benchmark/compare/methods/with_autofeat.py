@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from autofeat import AutoFeatClassifier
+from autofeat import AutoFeatClassifier, AutoFeatRegressor
 
 
 def generate(
@@ -20,7 +20,8 @@ def generate(
         return rows[medians.index].replace([np.inf, -np.inf], np.nan).fillna(medians)
 
     np.random.seed(0)  # noqa: NPY002 (autofeat has no seed of its own, and this process is its alone)
-    model = AutoFeatClassifier(n_jobs=1).fit(usable(train), y)
+    kind = AutoFeatRegressor if y.dtype.kind == "f" else AutoFeatClassifier
+    model = kind(n_jobs=1).fit(usable(train), y)
 
     def extended(rows: pd.DataFrame) -> pd.DataFrame:
         return rows.join(model.transform(usable(rows))[model.new_feat_cols_].astype(float))

@@ -44,7 +44,8 @@ def select(matrix: pd.DataFrame, y: np.ndarray, candidates: list[str]) -> list[s
     numbers = matrix.select_dtypes(["number", "bool"])
     values = numbers.to_numpy(np.float32, na_value=np.nan)
     values[np.isinf(values)] = np.nan
-    booster = lightgbm.LGBMClassifier(
+    kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
+    booster = kind(
         num_leaves=15,
         colsample_bytree=0.2,
         max_bin=63,

@@ -17,7 +17,7 @@ def generate(
     ranked = OpenFE().fit(
         train.copy(),
         pd.DataFrame({"label": y}),
-        task="classification",
+        task="regression" if y.dtype.kind == "f" else "classification",
         n_data_blocks=8 if len(train) >= ROWS_FOR_DEFAULT_BLOCKS else 2,
         n_jobs=1,
         verbose=False,

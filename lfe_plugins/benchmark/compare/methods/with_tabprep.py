@@ -15,11 +15,13 @@ def generate(
     train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     labels = pd.Series(y)
-    problem_type = "binary" if labels.nunique() == 2 else "multiclass"
+    problem_type, metric = "binary" if labels.nunique() == 2 else "multiclass", "log_loss"
+    if y.dtype.kind == "f":
+        problem_type, metric = "regression", "root_mean_squared_error"
     clean_up = AutoMLPipelineFeatureGenerator(verbosity=0)
     train, test = clean_up.fit_transform(train, labels), clean_up.transform(test)
 
-    model = LGBModel(path="", name="prep", problem_type=problem_type, eval_metric="log_loss")
+    model = LGBModel(path="", name="prep", problem_type=problem_type, eval_metric=metric)
     settings = PORTFOLIO["GBM"][0]["ag.model_specific_feature_generator_kwargs"]
     prep = model.get_preprocessor(settings)
     new_train = prep.fit_transform(
