@@ -57,6 +57,7 @@ def add_commands(commands: Any) -> None:
     add = experiment("featuretools", "dfs.comparison:compare_dfs", about, jobs=1, needs=needs)
     add("--options", **OPTIONS)
     add("--max-cutoffs", type=positive, help="evenly spaced times of a set (default: all)")
+    add("--fastdfs-python", metavar="PATH", help="an interpreter with fastdfs, to run it too")
     for name in RELATIONAL_SETS:
         add(f"--{name}", type=Path, metavar="FOLDER", help="this relational set's Parquet files")
 
