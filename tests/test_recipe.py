@@ -37,7 +37,7 @@ def test_saving_and_pickling_lose_nothing(tmp_path, model):
     recipe = recipe_of(X, *every_feature(), y=y, model=model, keep_rows=True)
     assert {step.transformation.name for step in recipe.steps} == {*TRANSFORMATIONS} - {
         "fingerprint",
-        "itself",
+        "history",
     }
     recipe.save(tmp_path / "recipe.json")
     pickled = pickle.dumps(recipe)

@@ -67,7 +67,7 @@ class _Best:
         self.predictions = target.blind()
 
     def see(self, found: np.ndarray, _: object) -> tuple[str, float, bool]:
-        predictions = self.target.from_booster(found)
+        predictions = self.target.from_aims(found)
         loss = float(self.target.weights @ self.target.row_losses(predictions))
         self.rounds += 1
         if loss < self.loss:

@@ -46,6 +46,23 @@ class Design:
         matrices, owners = zip(*parts)
         return np.hstack(matrices), np.concatenate(owners)
 
+    @cached_property
+    def bins(self) -> np.ndarray:
+        """(columns, rows) of up to 256 ordered bins. Missing values are below all others."""
+        done = self.start.bins if self.start else np.empty((0, len(self.matrix)), np.uint8)
+        columns = zip(self.matrix.T[len(done) :], self.categorical[len(done) :])
+        # Users' forests get categories in an order that does not tell how common they are.
+        new = (_binned(x * 389 % 10_007 if is_category else x) for x, is_category in columns)
+        return np.vstack([done, *new])
+
+
+def _binned(column: np.ndarray) -> np.ndarray:
+    _, codes, counts = np.unique(np.fmax(column, -np.inf), return_inverse=True, return_counts=True)
+    if len(counts) > 256:  # Half by rows, and half by values, as one value may fill most rows.
+        places = (np.cumsum(counts) - counts) / len(column) + np.arange(len(counts)) / len(counts)
+        codes = (places * 128).astype(int)[codes]
+    return codes.astype(np.uint8)
+
 
 def _numbered(values: np.ndarray) -> np.ndarray:
     _, codes, counts = np.unique(np.fmin(values, np.inf), return_inverse=True, return_counts=True)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lfe_plugins.models.base import Fit, Job, ModelKind
 
-TREES = 20
+TREE_WORK = 500_000  # Trees, times their rows, times the root of the columns that a split tries.
+TREES = (16, 64)  # The fewest and the most.
+PRIOR_VOTES = 1  # For the overall mean. So few trees are too often unanimous.
 
 
 class Forest(ModelKind):
@@ -14,16 +18,20 @@ class Forest(ModelKind):
     trust = 0.15
 
     def fit(self, job: Job) -> Fit:
-        matrix = self.encoded(job.design)
-        # Users' forests get categories in an order that does not tell how common they are.
-        matrix[:, job.design.categorical] = matrix[:, job.design.categorical] * 389 % 10_007
-        train = job.target.take(job.train)
-        forest = train.new_forest(warm_start=True, random_state=job.seed)
-        for trees in range(TREES // 2, TREES + 1, TREES // 2):
-            forest.set_params(n_estimators=trees).fit(
-                matrix[job.train], train.aims(), train.weights
-            )
+        from lfe_plugins.models.trees import grow_tree
+
+        target, bins = job.target, job.design.bins
+        goals, amounts, tries = target.forest_task(len(bins))
+        trees = int(np.clip(TREE_WORK / len(job.train) / np.sqrt(tries), *TREES))
+        votes, importances = np.zeros_like(target.blind()), np.zeros(len(bins))
+        random, test = np.random.default_rng(job.seed), job.test.astype(np.uint32)
+        for _ in range(trees):
             job.check_time()
-        votes = train.predict(forest, matrix[job.test])
-        # So few trees are too often unanimous: two votes for the overall mean temper them.
-        return (trees * votes + 2 * job.target.means()) / (trees + 2), forest.feature_importances_
+            drawn = job.train[random.integers(len(job.train), size=len(job.train))]
+            masses = np.bincount(drawn, minlength=len(target)) * target.weights
+            train, seed = np.flatnonzero(masses).astype(np.uint32), random.integers(2**62)
+            grow_tree(
+                bins, goals, amounts * masses, masses, train, test, tries, seed, votes, importances
+            )
+        found = target.from_aims(votes[job.test] / trees)
+        return (trees * found + PRIOR_VOTES * target.means()) / (trees + PRIOR_VOTES), importances

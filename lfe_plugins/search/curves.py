@@ -8,6 +8,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from lfe_plugins.search.candidates.operands import codes_of
+from lfe_plugins.search.screen.residual import Residual
+from lfe_plugins.search.screen.space import SearchSpace
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
 from lfe_plugins.transformations.feature import Feature, Term
@@ -35,16 +37,12 @@ def fit_curves(
     curves: dict[tuple[Term, int], Feature] = {}
     for label in dict.fromkeys(label for _, label in wanted):
         terms = [term for term, own in wanted if own == label]
-        truth, side = target.truth(label), target.side(label)
-        count = int(np.clip(min(side.sum(), (~side).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
-        knots = [_knots(values(term), side, count) for term in terms]
-        bases = [_basis(values(s), k) for s, k in zip(terms, knots)]
+        truth = target.truth(label)
         others = [_background(values(i), columns[i], truth) for i in list(columns)[:MAX_BACKGROUND]]
-        penalty = block_diag(*map(_roughness, knots), np.eye(len(others)))
-        design = np.vstack([*bases, *others]).astype(np.float32).T
+        knots, design, penalty = _model(list(map(values, terms)), others, target.side(label))
         heights = rounded(target.fit_scores(design, label, penalty), 4)
         for term, at, own in zip(
-            terms, knots, np.split(heights, np.cumsum([len(basis) for basis in bases]))
+            terms, knots, np.split(heights, np.cumsum([len(at) + 1 for at in knots]))
         ):
             settings = {
                 "knots": tuple(rounded(_continued(at), 15).tolist()),
@@ -54,6 +52,27 @@ def fit_curves(
             }
             curves[term, label] = Feature(Curve, (term,), tuple(settings.items()))
     return [curves[pick] for pick in wanted]
+
+
+def refit_residual(
+    residual: Residual, terms: list[Term], space: SearchSpace, guided: np.ndarray
+) -> None:
+    """Refit a number's scores: these terms' curves, beside the guide and its columns."""
+    values, target = space.builder.values, space.target
+    numbers = [i for i in space.importances if not space.is_categorical(i)][:MAX_BACKGROUND]
+    others = [_standard(each) for each in (*map(values, numbers), guided)]
+    _, design, penalty = _model(list(map(values, terms)), others, target.side(0))
+    residual.restart(design @ target.fit_scores(design, 0, penalty))
+
+
+def _model(
+    curved: list[np.ndarray], straight: list[np.ndarray], side: np.ndarray
+) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Each curve's knots, and the design and the penalty of the joint fit."""
+    count = int(np.clip(min(side.sum(), (~side).sum()) // ROWS_PER_KNOT, 3, MAX_KNOTS))
+    knots = [_knots(values, side, count) for values in curved]
+    design = np.vstack([*map(_basis, curved, knots), *straight]).astype(np.float32).T
+    return knots, design, block_diag(*map(_roughness, knots), np.eye(len(straight)))
 
 
 def _knots(values: np.ndarray, truth: np.ndarray, count: int) -> np.ndarray:
@@ -102,5 +121,9 @@ def _background(values: np.ndarray, categorical: bool, truth: np.ndarray) -> np.
         codes = codes_of(values)
         sizes = np.bincount(codes)
         values = np.where(sizes < 30, truth.mean(), np.bincount(codes, truth) / sizes)[codes]
+    return _standard(values)
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
     values = np.where(np.isnan(values), quantiles(values, 0.5), values)
     return (values - values.mean()) / (values.std() or 1)

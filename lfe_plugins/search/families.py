@@ -22,14 +22,17 @@ from lfe_plugins.search.candidates.operands import (
     feature_operand,
 )
 from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
-from lfe_plugins.search.derived import derived_columns
+from lfe_plugins.search.candidates.siblings import sibling_candidates
+from lfe_plugins.search.curves import refit_residual
+from lfe_plugins.search.derived import choose_together, derived_columns
 from lfe_plugins.search.problem import Request
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
 from lfe_plugins.transformations.feature import Feature
 
-FAMILIES = EXTRACTS, FORMULAS, NEIGHBOURS, LOOKUPS = "extracts", "formulas", "neighbours", "lookups"
+FAMILIES = "extracts", "history", "formulas", "neighbours", "lookups"
+EXTRACTS, HISTORY, FORMULAS, NEIGHBOURS, LOOKUPS = FAMILIES
 
 Families = dict[str, list[Choice]]
 
@@ -53,9 +56,9 @@ class Screen:
         self.least = least_gain(residual)
         self.operands = column_operands(space)
         self.bare = singles.bare_columns(self.operands, residual)
-        found = extracts(space, residual) + derived_columns(space, residual)
-        self.extracts = self._counted(found.candidates)
-        self.operands += found.operands
+        found, past = extracts(space, residual), derived_columns(space, residual, request.offered)
+        self.extracts, self.past = self._counted(found.candidates), self._counted(past.candidates)
+        self.operands += found.operands + past.operands
         suggested = singles.built(space, residual, list(request.suggestions))
         self.suggested = self._counted(replace(each, is_users=True) for each in suggested)
         self.known: list[Candidate] = []  # What the model is taken to have already.
@@ -77,6 +80,12 @@ class Screen:
             families[EXTRACTS] = extracted
             self.known = self.bare + [choice.candidate for choice in extracted]
             explain(self.residual, self.known[len(self.bare) :], 0)
+        if HISTORY in wanted and self.past:
+            room, seed = family_limit(self.request, HISTORY), self.request.seed
+            families[HISTORY] = choose_together(self.residual, self.past, self.known, room, seed)
+            picked = [choice.candidate for choice in families[HISTORY]]
+            self.known = self.known + picked
+            explain(self.residual, picked, self.least / 2)
         formulas, keyed = (
             self._formulas_and_lookups() if {FORMULAS, LOOKUPS} & {*wanted} else ([], [])
         )
@@ -101,7 +110,7 @@ class Screen:
     def _for_linear(self, wanted: Collection[str]) -> Families:
         """A linear model adds its features up, so each pick goes on from the last."""
         picks: list[Choice] = []
-        limit = self.request.limit
+        limit, guided = self.request.limit, self.residual.logits.copy()
 
         def add(candidates: list[Candidate], count: int) -> None:
             taken = {choice.feature for choice in picks}
@@ -111,15 +120,23 @@ class Screen:
             )
             self.known = [choice.candidate for choice in picks]
 
+        def refit() -> None:
+            """What bins leave of a number's strong effects would drown its weaker ones."""
+            if picks and not self.residual.is_logistic:
+                refit_residual(self.residual, [c.feature for c in picks], self.space, guided[0])
+                self.least = least_gain(self.residual)
+
         if self.space.allows(t.Curve):
             numbers = [c for c in self.bare if not self.space.is_categorical(c.feature)]
-            add(numbers + self.extracts, limit // 2)
+            add(numbers + self.extracts + self.past, limit // 2)
+            refit()
         pool = [*(self._neighbours() if NEIGHBOURS in wanted else []), *self._directions()]
-        pool += self.extracts
+        pool += self.extracts + self.past
         for candidates in self._formulas_and_lookups():
             pool += candidates
         add(pool, _share(limit - len(picks), settings.FORMULA_SHARE))
         if picks and len(picks) < limit:
+            refit()
             pool += self._pairs([], self.shared.budget) + self._directions()
             add(_distinct(pool), limit - len(picks))
         # Rates come last, so that the rest survives if they turn out only to memorise.
@@ -132,6 +149,7 @@ class Screen:
         """Candidates of one or two columns, and the best of them combined once more."""
         found = self._counted(singles.key_candidates(self.space, self.residual, self.operands))
         found += self._counted(singles.repeat_candidates(self.space, self.residual))
+        found += self._counted(sibling_candidates(self.space, self.residual))
         found += declared_candidates(self.space, self.residual, self.tally)
         found = _distinct(found + self._pairs([], self.shared.budget) + self.suggested)
         formulas, keyed = _by_kind(found)
@@ -140,6 +158,7 @@ class Screen:
         winners = [feature_operand(self.space, f) for f in numbers[: settings.WINNERS]]
         crosses = [f for f in crosses if len(f.inputs) == 2][: settings.WINNERS]
         winners += [feature_operand(self.space, f, as_keys=True) for f in crosses]
+        found += self._counted(singles.group_ratios(self.space, self.residual, keyed))
         if winners:
             found += self._pairs(winners, self.shared.budget // 2)
         return _by_kind(_distinct(found))
@@ -198,6 +217,7 @@ def searched(model: ModelKind) -> list[type[t.Transformation]]:
 
 def family_limit(request: Request, name: str) -> int:
     share = settings.FORMULA_SHARE if name == FORMULAS else settings.LOOKUP_SHARE
+    share = settings.HISTORY_SHARE if name == HISTORY else share
     is_free = request.model.is_additive or name == EXTRACTS
     return request.limit if is_free else _share(request.limit, share)
 

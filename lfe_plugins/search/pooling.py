@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lfe_plugins.search import settings
-from lfe_plugins.search.families import NEIGHBOURS, family_limit
+from lfe_plugins.search.derived import choose_together
+from lfe_plugins.search.families import HISTORY, NEIGHBOURS, family_limit
 from lfe_plugins.search.problem import Problem
 from lfe_plugins.search.rotation import Rotation
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
@@ -52,8 +53,9 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
         offered = []
         for feature, (pick, rotation) in picks.items():
             own = support[feature]
-            dropped[pick] = OUTDONE if _holds_up(own) else RODE_ALONG
-            if _holds_up(own):
+            stays = name == HISTORY or _holds_up(own)  # Those hold up as a set, or not at all.
+            dropped[pick] = OUTDONE if stays else RODE_ALONG
+            if stays:
                 bins = residual.bins(rotation.builder.values(feature))
                 offered.append(replace(pick.candidate, bins=bins, boost=own.recurrence))
         room = min(family_limit(problem.request, name), problem.request.limit - len(kept))
@@ -61,7 +63,10 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
         is_additive = problem.request.model.is_additive
         leftover = settings.LEFTOVER / (4 if is_additive else 1)
         own_residual = residual if is_additive else residual.copy()
-        chosen = choose(own_residual, offered, known, room, least, leftover)
+        if name == HISTORY:
+            chosen = choose_together(own_residual, offered, known, room, problem.request.seed)
+        else:
+            chosen = choose(own_residual, offered, known, room, least, leftover)
         known = known + [choice.candidate for choice in chosen] * is_additive
         kept += chosen
         for choice in chosen:

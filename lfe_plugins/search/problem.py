@@ -34,6 +34,7 @@ class Request:
     estimator: Any = None  # The user's own, which then decides. It is fitted on `X`.
     X: Any = None
     scoring: Scoring | None = None
+    offered: tuple[Feature, ...] = ()  # Formulas of derived columns that are worth a try.
 
     @property
     def limit(self) -> int:

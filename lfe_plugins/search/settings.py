@@ -25,9 +25,9 @@ DECLARED = 500
 
 # Picking
 
-# A pick's least gain, in units of the gain that one bin shows on noise. The best of a few thousand
-# useless candidates reaches about this.
-STRICTNESS = 11.4
+# A pick's least gain, in units of the gain that one bin shows on noise. The best of a few hundred
+# useless candidates reaches about this. At 11, weak but real picks were missed.
+STRICTNESS = 8
 # Bins are coarse, so a pick leaves about this share of its own gain behind for its near twins.
 LEFTOVER = 0.02
 # The correlation from which two picks are one.
@@ -39,6 +39,8 @@ PLAINNESS = 0.95
 USERS_FAVOUR = 1.1
 # The shares of `max_features` that formulas, and each other family, may take.
 FORMULA_SHARE, LOOKUP_SHARE = 0.5, 0.27
+# That of history, which trees gain from in numbers.
+HISTORY_SHARE = 0.7
 
 # Splitting
 

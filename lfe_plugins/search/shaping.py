@@ -17,7 +17,6 @@ from lfe_plugins.transformations.feature import Feature, Term
 RATES = (t.TargetRate, t.NeighbourRate)
 CURVES_PER_PICK = 3  # With several classes, a pick may need a curve for each of a few.
 AUTO_CURVES = 50
-MEAN_BANDS = 24
 
 
 def shape_for_model(
@@ -45,9 +44,7 @@ def shape_for_model(
 def _coarse(feature: Term, problem: Problem) -> Feature:
     """Trees overfit a rate's last digits, which mostly tell which fold a row is in."""
     assert isinstance(feature, Feature)  # Bare columns are picked only to be curved.
-    if problem.request.model.is_additive or feature.transformation not in RATES:
-        return feature
-    coarse = Feature(t.LogOdds, (feature,))
-    if not problem.splits.target.classes:
-        coarse = Feature(t.Band, (feature,), (("bands", MEAN_BANDS),))
-    return coarse if problem.request.limits.allows(coarse.transformation) else feature
+    request = problem.request
+    is_rate = feature.transformation in RATES and bool(problem.splits.target.classes)
+    is_for_trees = not request.model.is_additive and request.limits.allows(t.LogOdds)
+    return Feature(t.LogOdds, (feature,)) if is_for_trees and is_rate else feature

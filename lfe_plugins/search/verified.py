@@ -161,11 +161,12 @@ def _sample_size(table: Table, runtime: Runtime) -> int:
 def _obstacle(table: Table, splits: Splits, request: Request) -> str:
     if not request.limit:
         return "max_features is 0"
-    if not request.suggestions and not any(map(request.limits.allows, searched(request.model))):
+    is_offered = request.suggestions or table.derived()
+    if not is_offered and not any(map(request.limits.allows, searched(request.model))):
         return "the verified strategy tries none of the given transformations by itself"
-    if not table.readable():
+    if not table.readable() + table.derived():
         return "every column is an ID, free text or empty"
-    if not request.limits.divide(table.readable()):
+    if not request.limits.divide(table.readable() + table.derived()):
         return "exclude and combine leave no column for a feature to read"
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"

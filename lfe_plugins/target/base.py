@@ -120,11 +120,12 @@ class Target(ABC):
         """LightGBM's parameters for this task."""
 
     @abstractmethod
-    def from_booster(self, found: np.ndarray) -> np.ndarray:
-        """The predictions of a booster that was fitted on `aims`."""
+    def from_aims(self, found: np.ndarray) -> np.ndarray:
+        """Predictions, from what trees that were fitted on `aims` give."""
 
     @abstractmethod
-    def new_forest(self, **parameters: Any) -> Any: ...
+    def forest_task(self, columns: int) -> tuple[np.ndarray, np.ndarray, int]:
+        """The goal that each row adds to in a leaf, how much, and how many columns splits try."""
 
     @abstractmethod
     def new_linear_model(self) -> Any: ...

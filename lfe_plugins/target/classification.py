@@ -79,13 +79,11 @@ class Classification(Target):
         several = {"objective": "multiclass", "num_class": count} if count > 2 else {}
         return {"objective": "binary", "max_delta_step": MAX_STEP, **several}
 
-    def from_booster(self, found: np.ndarray) -> np.ndarray:
+    def from_aims(self, found: np.ndarray) -> np.ndarray:
         return np.column_stack([1 - found, found]) if found.ndim == 1 else found
 
-    def new_forest(self, **parameters: Any) -> Any:
-        from sklearn.ensemble import RandomForestClassifier
-
-        return RandomForestClassifier(**parameters)
+    def forest_task(self, columns: int) -> tuple[np.ndarray, np.ndarray, int]:
+        return self.labels.astype(np.uint8), np.ones(len(self)), int(np.sqrt(columns))
 
     def new_linear_model(self) -> Any:
         from sklearn.linear_model import LogisticRegression

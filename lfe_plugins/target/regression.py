@@ -96,13 +96,11 @@ class Regression(Target):
     def booster_objective(self) -> dict[str, Any]:
         return {"objective": "regression"}
 
-    def from_booster(self, found: np.ndarray) -> np.ndarray:
-        return found[:, None].astype(float) * self.scale + self.centre
+    def from_aims(self, found: np.ndarray) -> np.ndarray:
+        return found.reshape(-1, 1).astype(float) * self.scale + self.centre
 
-    def new_forest(self, **parameters: Any) -> Any:
-        from sklearn.ensemble import RandomForestRegressor
-
-        return RandomForestRegressor(max_features=1 / 3, **parameters)
+    def forest_task(self, columns: int) -> tuple[np.ndarray, np.ndarray, int]:
+        return np.zeros(len(self), np.uint8), self.aims(), max(columns // 3, 1)
 
     def new_linear_model(self) -> Any:
         from sklearn.linear_model import Ridge
@@ -110,7 +108,7 @@ class Regression(Target):
         return Ridge(3.0, solver="cholesky")
 
     def predict(self, estimator: Any, X: Any) -> np.ndarray:
-        return self.from_booster(estimator.predict(X))
+        return self.from_aims(estimator.predict(X))
 
     def answers(self, predictions: np.ndarray) -> np.ndarray:
         return predictions[:, 0]

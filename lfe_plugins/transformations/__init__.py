@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lfe_plugins.transformations.across import Highest, Lowest, Range, Total
 from lfe_plugins.transformations.arithmetic import (
     Difference,
     Product,
@@ -88,6 +89,7 @@ __all__ = [
     "GroupMean",
     "GroupOffset",
     "Has",
+    "Highest",
     "Hour",
     "Ints",
     "Isotonic",
@@ -96,6 +98,7 @@ __all__ = [
     "LinearScore",
     "Log",
     "LogOdds",
+    "Lowest",
     "MapCell",
     "Month",
     "NeighbourRate",
@@ -104,6 +107,7 @@ __all__ = [
     "Occurrences",
     "Part",
     "Product",
+    "Range",
     "Ratio",
     "Repeats",
     "Round",
@@ -117,6 +121,7 @@ __all__ = [
     "Tanh",
     "TargetRate",
     "TimeOfDay",
+    "Total",
     "Transformation",
     "Weekday",
     "WeightedSum",

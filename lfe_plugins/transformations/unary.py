@@ -24,7 +24,8 @@ class Unary(Transformation):
 class Itself(Unary):
     """It makes an output of a derived column."""
 
-    name = "itself"
+    name = "history"
+    meaning = "A summary of earlier rows, as they were known at the row's own time."
     template = "{}"
     is_internal = True
 

@@ -167,7 +167,8 @@ class Pairs:
         a, b = self.operands[first], self.operands[second]
         if form.kernel in (kernels.COUNT, kernels.RATE):
             label = int(self.residual.labels[goal]) if form.kernel == kernels.RATE else None
-            return Feature(form.transformation, tuple(dict.fromkeys(a.keys + b.keys)), (), label)
+            keys = sorted(dict.fromkeys(a.keys + b.keys), key=columns_of)
+            return Feature(form.transformation, tuple(keys), (), label)
         inputs = (a.number, b.number if form.kernel <= kernels.DIVIDE else b.keys[0])
         return Feature(form.transformation, tuple(part for part in inputs if part is not None))
 

@@ -14,6 +14,7 @@ from lfe_plugins.transformations.rates import RATE_SMOOTHING
 from lfe_plugins.transformations.statistics import quantiles
 
 FEW_REPEATS = 20  # Rows a level.
+RATIOS = 16
 SCORE_COLUMNS = 24
 ROWS_PER_COEFFICIENT = 12  # Of the rarer class: a score this small cannot memorise a row.
 
@@ -64,6 +65,16 @@ def repeat_candidates(space: SearchSpace, residual: Residual) -> list[Candidate]
             counts = np.bincount(codes)[codes].astype(float)
             candidates.append(Candidate(Feature(t.Repeats, (i,)), residual.bins(counts)))
     return candidates
+
+
+def group_ratios(space: SearchSpace, residual: Residual, keyed: list[Candidate]) -> list[Candidate]:
+    """Where a number's mean by a key matters, its ratio to that mean often says it better."""
+    means = [
+        c for c in keyed if issubclass(c.transformation, t.GroupMean) and space.allows(t.Ratio)
+    ]
+    pairs = list(dict.fromkeys(c.feature.inputs for c in means if isinstance(c.feature, Feature)))
+    ratios = [Feature(t.Ratio, (pair[0], Feature(t.GroupMean, pair))) for pair in pairs[:RATIOS]]
+    return built(space, residual, ratios)
 
 
 def _repeats_little(space: SearchSpace, codes: np.ndarray) -> bool:

@@ -66,7 +66,7 @@ def choose(
             gains[stale], fresh[stale] = residual.gains(bins[stale], goals[stale]), True
         if gains[best] * (1 + free[best]) < least or len(choices) >= limit:
             break
-        if not free[best] and _repeats(bins[best], choices):
+        if not free[best] and repeats(bins[best], choices):
             barred[best], gains[best] = True, -np.inf
             continue
         by_goal = residual.absorb(bins[best], goals[best])
@@ -77,7 +77,7 @@ def choose(
     return choices
 
 
-def _repeats(bins: np.ndarray, choices: list[Choice]) -> bool:
+def repeats(bins: np.ndarray, choices: list[Choice]) -> bool:
     """Whether a candidate orders the rows almost as an earlier pick does."""
     if not choices:
         return False

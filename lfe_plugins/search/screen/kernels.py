@@ -17,6 +17,8 @@ EDGE_RANKS = np.array([1, 4, 10, 19, 30, 43, 57, 70, 84, 97, 108, 117, 123, 126]
 EDGES = 16  # Those, and one on each side of 0, where exact identities show.
 BINS = EDGES + 2  # Bin 0 holds missing values.
 RIDGE = 2.0
+TIE = 3.0  # Of neighbouring bins, in bins' worth of rows. About 5 degrees of freedom are left.
+LUCK = 8.0  # In units of one bin's gain on noise.
 FAR = 4.0  # Errors count up to this many typical ones, so that a few rows make no discovery.
 ANY_GOAL = -1
 
@@ -94,15 +96,53 @@ def _pool_violators(totals: np.ndarray) -> None:
 
 
 @kernel
-def goal_gain(bins: np.ndarray, packed: np.ndarray, units: np.ndarray, rising: bool) -> float:
-    """The loss that one Newton step in each bin removes, beyond what noise would."""
+def goal_gain(
+    bins: np.ndarray, packed: np.ndarray, units: np.ndarray, rising: bool, steps: np.ndarray
+) -> float:
+    """The loss that one Newton step in each bin removes, beyond what noise would; and the `steps`.
+
+    Most real effects are smooth, and show sooner when neighbouring bins are tied together. Free
+    steps must beat that by the extra gain that their freedom brings by luck.
+    """
     totals = bin_totals(bins, packed, units[0], rising)
-    gain, freedom, gradient, hessian = 0.0, 0.0, 0.0, 0.0
+    gradients, hessians = totals[0], totals[1]
+    level = gradients.sum() ** 2 / (hessians.sum() + RIDGE)
+    fit = freedom = 0.0
     for i in range(BINS):
-        gain += totals[0, i] ** 2 / (totals[1, i] + RIDGE)
-        freedom += totals[1, i] / (totals[1, i] + RIDGE)
-        gradient, hessian = gradient + totals[0, i], hessian + totals[1, i]
-    return (gain - gradient**2 / (hessian + RIDGE)) / 2 - units[1] * max(freedom - 1, 0)
+        steps[i] = gradients[i] / (hessians[i] + RIDGE)
+        fit, freedom = fit + gradients[i] * steps[i], freedom + hessians[i] / (hessians[i] + RIDGE)
+    gain = (fit - level) / 2 - units[1] * max(freedom - 1, 0)
+    if rising:
+        steps[:] = steps[totals[2].astype(np.intp)]
+        return gain
+    gain -= units[1] * LUCK * np.sqrt(max(freedom - 1, 0) / 15)
+    smooth, freedom = _tied_steps(gradients, hessians, TIE * hessians.sum() / BINS)
+    smooth_gain = ((gradients * smooth).sum() - level) / 2 - units[1] * max(freedom - 1, 0)
+    if smooth_gain > gain:
+        steps[:] = smooth
+    return max(gain, smooth_gain)
+
+
+@kernel
+def _tied_steps(
+    gradients: np.ndarray, hessians: np.ndarray, tie: float
+) -> tuple[np.ndarray, float]:
+    """Steps whose differences cost `tie`, and their degrees of freedom. Missing is not tied."""
+    # What the bins before each one, and after it, add to its hessian and its gradient.
+    borrowed = np.zeros((2, BINS))
+    for bins in (range(1, BINS), range(BINS - 1, 0, -1)):
+        hessian = gradient = 0.0
+        for i in bins:
+            borrowed[0, i] += hessian
+            borrowed[1, i] += gradient
+            if hessians[i]:
+                kept = tie / (tie + hessian + hessians[i])
+                hessian, gradient = kept * (hessian + hessians[i]), kept * (gradient + gradients[i])
+    steps, freedom = borrowed[1], 0.0
+    for i in range(BINS):
+        certainty = hessians[i] + borrowed[0, i] + RIDGE
+        steps[i], freedom = (gradients[i] + steps[i]) / certainty, freedom + hessians[i] / certainty
+    return steps, freedom
 
 
 @kernel
@@ -111,11 +151,12 @@ def gain_of(bins: np.ndarray, goal: int, packed: np.ndarray, units: np.ndarray) 
 
     Rates come from other folds, so in a falling stretch they would only be echoing their own.
     """
+    steps = np.empty(BINS)
     if goal != ANY_GOAL:
-        return goal_gain(bins, packed[goal], units[goal], True)
+        return goal_gain(bins, packed[goal], units[goal], True, steps)
     gain = 0.0
     for each in range(len(packed)):
-        gain += goal_gain(bins, packed[each], units[each], False)
+        gain += goal_gain(bins, packed[each], units[each], False, steps)
     return gain
 
 

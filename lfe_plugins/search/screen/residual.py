@@ -98,14 +98,23 @@ class Residual:
         """Take the Newton step along these bins. Return each goal's gain."""
         gains, rising = np.zeros(len(self.labels)), goal != kernels.ANY_GOAL
         for each in [goal] if rising else range(len(self.labels)):
-            packed, units = self.packed[each], self.units[each]
-            gains[each] = kernels.goal_gain(bins, packed, units, rising)
+            steps = np.empty(kernels.BINS)
+            gains[each] = kernels.goal_gain(
+                bins, self.packed[each], self.units[each], rising, steps
+            )
             if gains[each] > 0:
-                gradients, hessians, heads = kernels.bin_totals(bins, packed, units[0], rising)
-                steps = np.clip(gradients / (hessians + kernels.RIDGE), -MAX_STEP, MAX_STEP)
-                self.logits[each] += steps[heads.astype(int)].take(bins)
+                self.logits[each] += steps.clip(-MAX_STEP, MAX_STEP).take(bins)
                 self._pack(each)
         return gains
+
+    def restart(self, guesses: np.ndarray) -> None:
+        """Take a number's scores from guesses that are right but for their level and scale."""
+        basis = np.column_stack([np.ones(len(guesses)), guesses / (guesses.std() or 1)])
+        weighed = basis.T * self.weights
+        self.logits[0] = (
+            basis @ np.linalg.lstsq(weighed @ basis, weighed @ self.truth[0], rcond=None)[0]
+        )
+        self._pack(0)
 
     def copy(self) -> Residual:
         twin = object.__new__(Residual)

@@ -16,7 +16,8 @@ from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve, Transformation
-from lfe_plugins.transformations.feature import Feature, Term, parts_of
+from lfe_plugins.transformations.across import Across
+from lfe_plugins.transformations.feature import Feature, Term
 from lfe_plugins.transformations.limits import Limits
 
 
@@ -94,5 +95,11 @@ class Candidate:
         """What its gain is multiplied by when it is compared with others."""
         if self.is_users:
             return self.boost * settings.USERS_FAVOUR
-        columns = sum(not isinstance(part, Feature) for part in parts_of(self.feature))
-        return self.boost * settings.PLAINNESS ** math.log2(max(columns - 1, 1))
+        return self.boost * settings.PLAINNESS ** math.log2(max(_length(self.feature) - 1, 1))
+
+
+def _length(term: Term) -> int:
+    """The columns in it. A summary across siblings is as plain as a pair."""
+    if not isinstance(term, Feature):
+        return 1
+    return 2 if issubclass(term.transformation, Across) else sum(map(_length, term.inputs))
