@@ -76,6 +76,7 @@ def every_feature():
         *(feature(name, 0, 1) for name in binary.split()),
         *(feature(name, 5) for name in ("hour", "weekday", "day", "month")),
         feature("days_between", 4, 5),
+        *(feature(name, 0, 1, 3) for name in ("total", "highest", "lowest", "range")),
         feature("count", 2, feature("band", 0, bands=3)),
         feature("repeats", 1),
         feature("expression", 0, 1, program=("input 0", "input 1", "number 1", "+ 2", "/ 2")),

@@ -93,7 +93,7 @@ def _best_cut(
     for word in range(len(filled)):
         bits, filled[word] = filled[word], 0
         while bits:
-            at = 64 * word + np.int64(trailing_zeros(bits))
+            at = 64 * word + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
             bits &= bits - np.uint64(1)
             mass, rest = left[width], max(totals[width] - left[width], 1e-30)
             score = 0.0

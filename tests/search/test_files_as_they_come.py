@@ -114,7 +114,7 @@ def test_one_short_period_does_not_end_a_search_in_time_order():
 def test_later_rows_of_one_class_judge_nothing():
     X = noise(1_500, 3).assign(step=range(1_500))
     lfe = LFETransformer(time="step").fit(X, labels(4 * X.x0 * X.x1) & (X.step < 700))
-    assert "all have one class" in lfe.verdict_.reason
+    assert "all have one label" in lfe.verdict_.reason
 
 
 @pytest.mark.parametrize(
