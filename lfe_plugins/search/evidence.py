@@ -48,7 +48,7 @@ class Profile:
             float(np.mean([kind is NeighbourRate for kind in kinds])),
             float(np.average([each.recurrence for each in support], weights=np.add(gains, 1e-9))),
             sum(each.held_out for each in set(support)),
-            len(problem.importances),
+            max(len(problem.importances), 1),
             len(target.means()),
             int(design.matrix[:, design.categorical].max(initial=0)) + 1,
             np.sqrt(quantile_sketch(strongest.candidate.bins[:, None], truth, bins=4)).ravel(),

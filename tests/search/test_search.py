@@ -81,7 +81,7 @@ def test_features_that_read_alike_each_get_a_pick(monkeypatch):
     """Two neighbour metrics over the same columns differ only in weights that no formula shows."""
     monkeypatch.setattr(Builder, "formulas", lambda self, terms: ["alike"] * len(terms))
     X = noise(1_500, 4)
-    lfe = LFETransformer().fit(X, labels(5 * X.x0 * X.x1 + 5 * X.x2 * X.x3))
+    lfe = LFETransformer(combine=[[0, 1], [2, 3]]).fit(X, labels(5 * X.x0 * X.x1 + 5 * X.x2 * X.x3))
     assert sum(not pick.dropped for pick in lfe.findings_.picks) == len(lfe.recipe_.names) > 1
 
 

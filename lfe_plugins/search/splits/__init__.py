@@ -47,27 +47,38 @@ def make_splits(
     table: Table, target: Target, cv: Any, groups: Any, max_rows: int, seed: int
 ) -> Splits:
     """Every row must have weight."""
-    numbers = numbered_groups(groups, len(target))
+    numbers, noticed = numbered_groups(groups, len(target)), []
     pairs = None if cv is None else given_splits(cv, target, groups, numbers)
     positions, sample = sample_rows(table, target, max_rows, seed)
+    rows = table.take(positions)
+    if (
+        cv is None
+        and groups is None
+        and (clock := structure.clock(table, rows, sample)) is not None
+    ):
+        cv = TimeOrder(table.values[clock])
+        pairs = given_splits(cv, target, groups, numbers)
+        noticed.append(structure.BY_DATE.format(repr(table.columns[clock].name)))
     if isinstance(cv, TimeOrder):
         order = np.argsort(cv.times[positions], kind="stable")
         positions, sample = positions[order], sample.take(order)
-    units = None if numbers is None else numbers[positions]
-    if pairs is None:
-        return _at_random(table.take(positions), positions, sample, units, seed)
-    how = "in time order" if isinstance(cv, TimeOrder) else "as cv says"
-    noticed: list[str] = []
-    if isinstance(cv, Integral) and units is None:
-        # A number of folds does not say which rows may vouch for which.
-        rows = table.take(positions)
-        copies = structure.first_copies(rows, structure.row_hashes(rows))
-        found, together, noticed = structure.find_units(rows, sample, copies, seed)
-        if together:
-            units, how = found, f"{how}, with {together} kept together"
+    units, together = None if numbers is None else numbers[positions], "each group"
+    # Neither no cv nor a number of folds says which rows may vouch for which.
+    if units is None and (cv is None or isinstance(cv, Integral)):
+        kept, sample, units, together, noticed = structure.distinct_rows(rows, sample, seed)
+        rows, positions = rows.take(kept), positions[kept]
+        if pairs is not None and together:
             pairs = [(positions[a], positions[b]) for a, b in given_splits(cv, sample, None, units)]
-    splits = _as_given(pairs, positions, sample, units, len(target), how)
-    return replace(splits, noticed=tuple(noticed))
+    else:
+        together *= cv is None
+    together = f", with {together} kept together" * bool(together)
+    if pairs is None:
+        splits = _at_random(rows, positions, sample, units, seed, "at random" + together)
+    else:
+        how = "in time order" if isinstance(cv, TimeOrder) else "as cv says" + together
+        units = units if together or numbers is not None else None
+        splits = _as_given(pairs, positions, sample, units, len(target), how)
+    return replace(splits, noticed=(*noticed, *splits.noticed))
 
 
 def _as_given(
@@ -95,24 +106,15 @@ def _as_given(
 
 
 def _at_random(
-    table: Table, positions: np.ndarray, target: Target, groups: Any, seed: int
+    table: Table, positions: np.ndarray, target: Target, units: Any, seed: int, how: str
 ) -> Splits:
     hashes = structure.row_hashes(table)
-    if groups is None:
-        copies = structure.first_copies(table, hashes)
-        units, together, noticed = structure.find_units(table, target, copies, seed)
-        rows, target = structure.without_copies(target, copies)
-        if len(rows) < len(table):
-            table, positions, hashes = table.take(rows), positions[rows], hashes[rows]
-            units = np.unique(units[rows], return_inverse=True)[1]
-    else:
-        units, together, noticed = groups, "each group", []
     # Shuffled by content, so that neither the file's order nor a few more rows move the folds.
     repeat = pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64)
     shuffled = np.argsort(pd.util.hash_array(hashes + repeat + np.uint64(seed)), kind="stable")
     places = progress(target.strata()[shuffled], units[shuffled])[np.argsort(shuffled)]
     rotations = pairs_of((places * settings.ROTATIONS).astype(int))
-    how, runs = "at random" + f", with {together} kept together" * bool(together), []
+    runs, noticed = [], []
     if structure.is_ordered(table, target):
         first = np.full(units.max() + 1, len(units))
         np.minimum.at(first, units, np.arange(len(units)))

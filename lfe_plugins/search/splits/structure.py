@@ -14,6 +14,12 @@ from lfe_plugins.target import Target
 MAX_COLUMNS = 64
 FEW_VALUES = 8
 NOTABLE_LIKENESS = 0.3  # From here, the gain on a key's known values says little of new ones.
+SORTED = 0.98  # The correlation of a date's rank with its row's. Logs are seldom in perfect order.
+LEAST_DATES = 30
+BY_DATE = (
+    "The file is sorted by {} and the label moves with it, so the features had to help on later "
+    "rows. If your new rows will come from the same period, pass a cv that shuffles."
+)
 ORDERED = (
     "Neighbouring rows are alike, so the order of the file means something. If it is time and you "
     "will predict later rows, name the time column. If it is by customer, name the groups."
@@ -34,11 +40,32 @@ def row_hashes(table: Table) -> np.ndarray:
     return hashes
 
 
-def find_units(
+def clock(table: Table, sample: Table, target: Target) -> int | None:
+    """The column of dates by which the file is sorted, if its labels move with them."""
+    for i in sample.positions("datetime"):
+        days = pd.Series(sample.values[i]).rank().to_numpy()
+        if len(pd.unique(days)) < LEAST_DATES or np.isnan(table.values[i]).any():
+            continue
+        if abs(np.corrcoef(days, np.arange(len(days)))[0, 1]) > SORTED:
+            return i if is_ordered(sample, target) else None
+    return None
+
+
+def distinct_rows(
+    table: Table, target: Target, seed: int
+) -> tuple[np.ndarray, Target, np.ndarray, str, list[str]]:
+    """The rows to search and their target; then what `_units` gives, for those rows."""
+    copies = _first_copies(table)
+    units, together, noticed = _units(table, target, copies, seed)
+    rows, target = _without_copies(target, copies)
+    return rows, target, np.unique(units[rows], return_inverse=True)[1], together, noticed
+
+
+def _units(
     table: Table, target: Target, copies: np.ndarray, seed: int
 ) -> tuple[np.ndarray, str, list[str]]:
     """A number for each row that only rows which may not vouch for it share; what those are, and
-    what to tell the user. `copies` is from `first_copies`."""
+    what to tell the user. `copies` is from `_first_copies`."""
     rows, links, together, noticed = np.arange(len(table)), [], [], []
     columns = _compared(table)
     keys = list(keys_of(table, target, settings.LEAST_CUSTOMERS))
@@ -82,7 +109,7 @@ def find_units(
     return units, " and ".join(together), noticed
 
 
-def without_copies(target: Target, copies: np.ndarray) -> tuple[np.ndarray, Target]:
+def _without_copies(target: Target, copies: np.ndarray) -> tuple[np.ndarray, Target]:
     """The rows to search. Where copies are common, the first carries the weight of them all:
     a search that met each of them would take chance for a pattern."""
     labels = pd.factorize(target.labels)[0]
@@ -137,9 +164,9 @@ def _to_first(codes: np.ndarray) -> np.ndarray:
     return first[inverse]
 
 
-def first_copies(table: Table, hashes: np.ndarray) -> np.ndarray:
+def _first_copies(table: Table) -> np.ndarray:
     """For each row, the first that equals it, unless chance alone would make rows so alike."""
-    rows, first = np.arange(len(table)), _to_first(hashes)
+    rows, first = np.arange(len(table)), _to_first(row_hashes(table))
     if (first == rows).all():
         return rows
     return np.where(_expected_alike(table, _compared(table)) < settings.CHANCE_COPIES, first, rows)

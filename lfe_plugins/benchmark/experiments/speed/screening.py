@@ -78,7 +78,22 @@ def _gain(bins: np.ndarray, residual: Residual, hessians: np.ndarray) -> float:
     gain = 0.0
     for gradients, curvatures in zip(residual.gradients, hessians):
         g, h = np.bincount(bins, gradients), np.bincount(bins, curvatures)
-        steps = (g**2 / (h + kernels.RIDGE)).sum() - g.sum() ** 2 / (h.sum() + kernels.RIDGE)
-        freedom = max((h / (h + kernels.RIDGE)).sum() - 1, 0)
-        gain += (steps - freedom * (gradients @ gradients) / h.sum()) / 2
+        level, noise = g.sum() ** 2 / (h.sum() + kernels.RIDGE), gradients @ gradients / h.sum() / 2
+        gains = []
+        for pulls, masses, luck in ((g, h, kernels.LUCK), (*_tied(g, h), 0)):
+            freedom = max((h / (masses + kernels.RIDGE)).sum() - 1, 0)
+            chance = noise * (freedom + luck * np.sqrt(freedom / 15))
+            gains.append((g @ (pulls / (masses + kernels.RIDGE)) - level) / 2 - chance)
+        gain += max(gains)
     return gain
+
+
+def _tied(g: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each bin's gradient and hessian, with what its neighbours lend it."""
+    filled, pulls, masses = np.flatnonzero(h[1:]) + 1, g.copy(), h.copy()
+    steps = np.diff(np.eye(len(filled)), axis=0)
+    tie = kernels.TIE * h.sum() / kernels.BINS
+    spread = np.linalg.inv(np.diag(h[filled]) + tie * steps.T @ steps)
+    masses[filled] = 1 / spread.diagonal()
+    pulls[filled] = spread @ g[filled] * masses[filled]
+    return pulls, masses
