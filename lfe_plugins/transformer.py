@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn import exceptions
@@ -14,6 +15,8 @@ from lfe_plugins._utils.checks import feature_limit, one_of, seconds_allowed, se
 from lfe_plugins._utils.runtime import Runtime
 from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError, LFEError
+from lfe_plugins.history.memory import Memory
+from lfe_plugins.history.past import Past
 from lfe_plugins.models import accepts_missing, kind_of, task_for, title_of
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.report import Report, collect_facts
@@ -23,6 +26,9 @@ from lfe_plugins.target import TASKS, Target, to_target
 from lfe_plugins.target.partitioned import draw_sample
 from lfe_plugins.transformations.limits import Limits, limits_of
 from lfe_plugins.verdict import Findings, Verdict
+
+if TYPE_CHECKING:
+    from lfe_plugins.search.problem import Request
 
 STRATEGIES = ("verified", "paper")
 
@@ -78,6 +84,13 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     task : "auto", "classification" or "regression"
         "auto" follows your own estimator, or else takes fractions as regression. It refuses whole
         numbers with over 50 values, which could be either.
+    entities : None, a column or a list of columns
+        With `time`: keys, such as a customer, whose own past the features may sum up.
+    label_delay : None, a duration such as "0s" or "6h", or a number for a numeric time
+        With `time`: how long after its row a label is known. None never reads past labels.
+    outcomes : None, a column or a list of columns
+        Columns that, like the label, are known only after `label_delay`. Features sum up their
+        past, and `transform` leaves them out.
 
     Attributes
     ----------
@@ -101,6 +114,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     (True, (1000, 3))
     """
 
+    recipe_: Recipe
+    trial_recipe_: Recipe
+
     def __init__(
         self,
         model: Any = "lightgbm",
@@ -121,6 +137,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         scoring: Any = None,
         time: Any = None,
         task: str = "auto",
+        entities: Any = None,
+        label_delay: Any = None,
+        outcomes: Any = None,
     ) -> None:
         self.model = model
         self.strategy = strategy
@@ -140,8 +159,19 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         self.scoring = scoring
         self.time = time
         self.task = task
+        self.entities = entities
+        self.label_delay = label_delay
+        self.outcomes = outcomes
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> LFETransformer:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        history: Any = None,
+        history_labels: Any = None,
+    ) -> LFETransformer:
         """Search for features, verify them, and fit those that help.
 
         Parameters
@@ -153,6 +183,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             Rows that share a value are never split between search and verification.
         sample_weight : array-like or None
             Weighs the guide, the screen, rates and the verdict. Rows of weight 0 are ignored.
+        history, history_labels
+            As in `transform`, if X and y are only part of the past.
         """
         kind_of(self.model)
         task = task_for(self.model, one_of("task", self.task, TASKS))
@@ -161,34 +193,59 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         runtime = Runtime(seconds, thread_count(self.n_jobs), self.verbose)
         if isinstance(self.cv, Iterator):  # It could be neither used again nor pickled.
             self.cv = list(self.cv)
+        past = (X, y) if history is None else (history, history_labels)
+        label = getattr(y, "name", None)
         if is_partitioned(X):
             seed = seed_of(self.random_state)
             X, y, groups, sample_weight, task = draw_sample(
                 X, y, groups, sample_weight, self.cv, seed, task
             )
-        table = to_table(X)
-        target = to_target(y, len(table), sample_weight, task)
-        limits = limits_of(table, self.transformations, self.keep_rows, self.exclude, self.combine)
-        table = table.without_rare_levels(limits.least_rows, target.weights > 0)
+        self._memory: Memory | None = None
         with runtime, ThreadpoolController().limit(limits=1, user_api="blas"):
-            if self.strategy == "paper":
-                self._fit_paper(table, target, limits)
+            if any(each is not None for each in (self.entities, self.label_delay, self.outcomes)):
+                table = self._fit_history(X, y, groups, sample_weight, task, label, past, runtime)
             else:
-                self._fit_verified(X, table, target, limits, groups, runtime)
-            self._facts = collect_facts(table, target, self.recipe_, title_of(self.model))
+                table = self._fit_rows(X, y, groups, sample_weight, task, runtime)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
             self.feature_names_in_ = np.array([column.name for column in table.columns], object)
         return self
 
-    def transform(self, X: Any) -> Any:
-        """X's original columns, unchanged and in fit's order, then the new ones."""
-        return self._fitted_recipe().transform(X, self.n_jobs, complete=True)
+    def transform(self, X: Any, history: Any = None, history_labels: Any = None) -> Any:
+        """X's original columns, unchanged and in fit's order, then the new ones.
+
+        Parameters
+        ----------
+        X : table or dict
+        history : table or None
+            The whole past, for features that sum it up. X's rows count only if they are in it.
+            With `keep_rows=True`, None goes on from the training rows and X's earlier rows.
+        history_labels : array-like, str or None
+            A label for each row of `history`, missing where it is not yet known; or the name of
+            its column that holds them. By default, that is the name that y had at fit.
+        """
+        recipe, memory = self._fitted_recipe(), getattr(self, "_memory", None)
+        if history is None and history_labels is None and memory and not is_partitioned(X):
+            history = memory.before(X)
+        return recipe.transform(
+            X, self.n_jobs, complete=True, history=history, history_labels=history_labels
+        )
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit`, then `transform`. X and y are their own past, unless `history` is given."""
+        self.fit(X, y, **fit_params)
+        if fit_params.get("history") is None:
+            return self.transform(X, X, y)
+        return self.transform(X, fit_params["history"], fit_params.get("history_labels"))
 
     def report(self) -> Report:
         """The verdict and each feature explained: `.save(path)`, `.to_frame()` or display it."""
         stored = tuple(self._fitted_recipe().stored)
+        if memory := getattr(self, "_memory", None):
+            stored += (
+                f"The transformer remembers {len(memory.rows):,} training rows, as a pickle will.",
+            )
         return Report(self._facts, self.verdict_, self.findings_, stored)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -197,26 +254,86 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         names = [column.name for column in recipe.columns]
         if input_features is not None:
             given = list(map(str, input_features))
-            if len(given) != len(names):
+            if len(given) != self.n_features_in_:
                 raise InputError(
                     f"input_features should have length equal to number of features "
-                    f"({len(names)}), got {len(given)}."
+                    f"({self.n_features_in_}), got {len(given)}."
                 )
-            if recipe.named and given != names:
+            if recipe.named and given != list(self.feature_names_in_):
                 raise InputError("input_features is not equal to feature_names_in_.")
-            names = given
+            names = names if recipe.named else given
         return np.array(names + recipe.names, object)
 
-    def _fit_verified(
-        self, X: Any, table: Table, target: Target, limits: Limits, groups: Any, runtime: Runtime
-    ) -> None:
+    def _fit_rows(
+        self, X: Any, y: Any, groups: Any, sample_weight: Any, task: str, runtime: Runtime
+    ) -> Table:
+        table = to_table(X)
+        target = to_target(y, len(table), sample_weight, task)
+        table, limits = self._limited(table, target)
+        if self.strategy == "paper":
+            self._fit_paper(table, target, limits)
+        else:
+            from lfe_plugins.search.splits.time import time_order
+
+            cv = self.cv if self.time is None else time_order(X, table, self.time, self.cv)
+            self._search(
+                table, target, self._request(X, table, target, limits), cv, groups, runtime
+            )
+        self._facts = collect_facts(table, target, self.recipe_, title_of(self.model))
+        return table
+
+    def _fit_history(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        sample_weight: Any,
+        task: str,
+        label: Any,
+        past: tuple[Any, Any],
+        runtime: Runtime,
+    ) -> Table:
+        """The search sees a sample of the rows, each with aggregates of its whole past."""
+        from lfe_plugins.search.history.roles import read_roles
+        from lfe_plugins.search.history.stage import Stage, searched_rows
+        from lfe_plugins.search.splits.time import time_order
+
+        if self.time is None or self.strategy == "paper":
+            raise InputError(
+                'entities, label_delay and outcomes need time= and strategy="verified". Name the '
+                "column that says when each row happened (--time on the command line)."
+            )
+        seed = seed_of(self.random_state)
+        X, target, groups, count = searched_rows(X, y, groups, sample_weight, task, seed)
+        whole = to_table(X)
+        table, limits = self._limited(whole, target)
+        cv = time_order(X, table, self.time, self.cv)
+        roles = read_roles(whole, self.time, self.entities, self.label_delay, self.outcomes, label)
+        stage = Stage.of(X, table, target, limits, roles, cv.times, *past, runtime)
+        request = self._request(stage.X, stage.own, target, stage.own_limits)
+        request = replace(request, limits=stage.limits, offered=stage.offered)
+        self._search(stage.table, target, request, cv, groups, runtime)
+        shown = stage.without_entities(self.recipe_)
+        facts = collect_facts(shown, target, self.recipe_, title_of(self.model))
+        unread = set(facts.unread).difference(column.name for column in roles.entities)
+        self._facts = replace(
+            facts, rows=count, columns=len(stage.own.columns), unread=tuple(sorted(unread))
+        )
+        self.recipe_, self.trial_recipe_ = map(stage.recipe, (self.recipe_, self.trial_recipe_))
+        if self.keep_rows and self.recipe_.history and not isinstance(past[0], Past):
+            self._memory = Memory.of(self.recipe_.past_reader, self.recipe_.columns, *past)
+        return whole
+
+    def _limited(self, table: Table, target: Target) -> tuple[Table, Limits]:
+        limits = limits_of(table, self.transformations, self.keep_rows, self.exclude, self.combine)
+        return table.without_rare_levels(limits.least_rows, target.weights > 0), limits
+
+    def _request(self, X: Any, table: Table, target: Target, limits: Limits) -> Request:
         from lfe_plugins.search.problem import Request
         from lfe_plugins.search.scoring import Scoring
-        from lfe_plugins.search.splits.time import time_order
         from lfe_plugins.search.suggestions import read_suggestions
-        from lfe_plugins.search.verified import search
 
-        request = Request(
+        return Request(
             model=kind_of(self.model),
             limits=limits,
             max_features=feature_limit(self.max_features),
@@ -227,7 +344,12 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             X=X,
             scoring=None if self.scoring is None else Scoring(self.scoring),
         )
-        cv = self.cv if self.time is None else time_order(X, table, self.time, self.cv)
+
+    def _search(
+        self, table: Table, target: Target, request: Request, cv: Any, groups: Any, runtime: Runtime
+    ) -> None:
+        from lfe_plugins.search.verified import search
+
         result = search(table, target, request, cv, groups, runtime)
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
         self.verdict_, self.findings_ = result.verdict, result.findings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lfe_plugins.files.past import FilePast
     from lfe_plugins.files.source import Source
     from lfe_plugins.recipe import Recipe
 
@@ -26,6 +28,22 @@ def load_recipe(args: argparse.Namespace) -> Recipe:
 
     recipe = Recipe.load(args.recipe)
     return recipe.for_new_rows() if args.for_new_rows else recipe
+
+
+def add_history_arguments(parser: argparse.ArgumentParser, default: str = "") -> None:
+    add = parser.add_argument_group("the past, for history features").add_argument
+    whole = f"repeatable; together, the whole past{default}"
+    add("--history", action="append", default=[], metavar="FILE", help=whole)
+    add("--history-labels", metavar="COLUMN", help="its labels, if not under the target's name")
+
+
+def open_past(args: argparse.Namespace) -> FilePast | None:
+    from lfe_plugins.files.past import FilePast
+
+    # A file that is named twice must not be counted twice.
+    paths = {os.path.realpath(path): path for path in args.history}
+    sources = [open_input(path, args) for path in paths.values()]
+    return FilePast(sources, args.history_labels, shows_progress(args)) if sources else None
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,16 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.cli import printable
-from lfe_plugins.cli.arguments import add_file_arguments, open_input, positive, shows_progress
+from lfe_plugins.cli.arguments import (
+    add_file_arguments,
+    add_history_arguments,
+    open_input,
+    open_past,
+    positive,
+    shows_progress,
+)
 from lfe_plugins.cli.overwriting import refuse_overwriting, refuse_replacing_other_than
+from lfe_plugins.errors import InputError
 
 if TYPE_CHECKING:
     from lfe_plugins import LFETransformer
@@ -30,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-rows", type=positive, metavar="N", help="sample at most this many rows")
     _add_column_arguments(parser)
     _add_search_arguments(parser)
+    add_history_arguments(parser, " (default: the table)")
     add_file_arguments(parser)
 
 
@@ -42,6 +51,9 @@ def _add_column_arguments(parser: argparse.ArgumentParser) -> None:
     columns: Any = {"nargs": "+", "metavar": "COLUMN"}
     add("--exclude", action="extend", help="the model sees them; no feature reads them", **columns)
     add("--combine", action="append", help="repeatable; a feature reads from one list", **columns)
+    add("--entities", action="extend", help="with --time: keys whose past is summed up", **columns)
+    add("--label-delay", metavar="DURATION", help="when a label is known, such as 0s or 6h")
+    add("--outcomes", action="extend", help="known only when the label is", **columns)
     add = group.add_mutually_exclusive_group().add_argument
     add("--time", metavar="COLUMN", help="dates or numbers; features are judged on later rows")
     add("--cv", type=positive, metavar="N", help="the number of folds inside the fit")
@@ -79,10 +91,10 @@ def _add_search_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from lfe_plugins._utils.atomic import atomic_path
 
-    refuse_overwriting(args.output, args.table)
+    refuse_overwriting(args.output, args.table, *args.history)
     refuse_replacing_other_than("a recipe", args.output)
     if args.report:
-        refuse_overwriting(args.report, args.table, args.output)
+        refuse_overwriting(args.report, args.table, args.output, *args.history)
         refuse_replacing_other_than("a report", args.report)
     # Both are opened first, so that a bad path fails before the work, and neither is left alone.
     with ExitStack() as stack:
@@ -97,10 +109,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
+    import pandas as pd
+
     from lfe_plugins import LFETransformer
     from lfe_plugins._utils.checks import one_of, seed_of
+    from lfe_plugins.files.past import FilePast
     from lfe_plugins.files.training import Roles, read_training_rows
     from lfe_plugins.models import MODELS
+    from lfe_plugins.table.cells import distinct, from_arrow
     from lfe_plugins.target import TASKS
     from lfe_plugins.transformations.limits import allowed_transformations
     from lfe_plugins.transformer import STRATEGIES
@@ -114,7 +130,14 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     one_of("--strategy", args.strategy, STRATEGIES)
     allowed_transformations(args.transformations)
     source = open_input(args.table, args)
-    roles = Roles(args.target, args.group, args.time, args.weight, args.ignore)
+    entities, outcomes = (names and source.find(names) for names in (args.entities, args.outcomes))
+    is_history = bool(entities or outcomes or args.label_delay)
+    if (is_history or args.history) and not (is_history and args.time):
+        raise InputError("History features need --time, with --entities or --label-delay.")
+    # A group is left out of the table, unless it is an entity too.
+    group = args.group and source.find([args.group])[0]
+    is_entity = group in (entities or ())
+    roles = Roles(args.target, None if is_entity else group, args.time, args.weight, args.ignore)
     ignored = source.find(args.ignore)
     lfe.set_params(
         exclude=[name for name in source.find(args.exclude or ()) if name not in ignored] or None,
@@ -125,7 +148,15 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     for note in source.notes:
         print(f"lfe fit: note: {printable(note)}", file=sys.stderr)
     lfe.set_params(cv=rows.cv or args.cv, time=None, task=rows.task)
-    return lfe.fit(rows.X, rows.y, groups=rows.groups, sample_weight=rows.weights), rows
+    if not is_history:
+        return lfe.fit(rows.X, rows.y, groups=rows.groups, sample_weight=rows.weights), rows
+    target, time = source.find([args.target, args.time])
+    lfe.set_params(cv=None, time=time, entities=entities, outcomes=outcomes)
+    past = open_past(args)
+    if past is None and len(rows.y) < rows.rows_in_file:
+        past = FilePast([source], target, show)
+    groups = distinct(from_arrow(rows.X[group])).codes if is_entity else rows.groups
+    return lfe.fit(rows.X, pd.Series(rows.y, name=target), groups, rows.weights, past), rows
 
 
 def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Iterator[str]:
@@ -151,6 +182,8 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     for warning in report.warnings:
         yield f"Warning: {warning}"
     yield from recipe.stored
+    if recipe.history:
+        yield "To apply it, name the whole past with --history."
     yield f"Wrote {args.output}{f' and {args.report}' if args.report else ''}."
 
 

@@ -15,6 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_recipe_arguments(parser)
     parser.add_argument("--table", required=True, help="the table or view, as [schema.]name")
     parser.add_argument("--dialect", default="duckdb", help="duckdb (the default) or postgres")
+    parser.add_argument(
+        "--label", metavar="COLUMN", help="past labels, if not under the target's name"
+    )
     parser.add_argument("-o", "--output", help="the file to write (default: standard output)")
 
 
@@ -22,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from lfe_plugins._utils.atomic import atomic_path
 
     # Bytes, because translating line ends would change a level that holds one.
-    query = f"{load_recipe(args).to_sql(args.table, args.dialect)};\n".encode()
+    query = f"{load_recipe(args).to_sql(args.table, args.dialect, args.label)};\n".encode()
     if args.output is None:
         sys.stdout.buffer.write(query)
         return

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.files.delimited import CsvFile
 from lfe_plugins.files.formats import OTHER_FORMATS, format_suffix, names_parquet, packed
 from lfe_plugins.files.parquet import ParquetFile, with_types
+from lfe_plugins.files.past import FilePast, query_parts
 from lfe_plugins.files.source import Part, Source
+from lfe_plugins.history.on_disk import aggregates_by_part
 from lfe_plugins.recipe import Recipe
 from lfe_plugins.table import Column
 from lfe_plugins.table.frames import arrow_table
@@ -41,7 +44,12 @@ Scored = Iterable[tuple[Part, pa.Table]]  # Each part, and its new columns.
 
 
 def apply_to_file(
-    recipe: Recipe, source: Source, output: str, n_jobs: int | None = None, show: bool = False
+    recipe: Recipe,
+    source: Source,
+    output: str,
+    n_jobs: int | None = None,
+    show: bool = False,
+    past: FilePast | None = None,
 ) -> int:
     """Write all the file's columns and then the new ones. Return the number of rows."""
     if format_suffix(output) in OTHER_FORMATS and not names_parquet(output):
@@ -51,15 +59,26 @@ def apply_to_file(
     columns, rows = _match_columns(recipe, source), 0
     by_name, names = replace(recipe, named=True), [column.name for column in columns.values()]
     verbatim = isinstance(source, CsvFile) and not names_parquet(output)
+    aggregates: Iterator[np.ndarray] = repeat(np.zeros(0))
+    if recipe.history:
+        if past is None:
+            raise InputError(
+                f"Features such as {recipe.history.derived[0].name} sum up earlier rows, which a "
+                "recipe does not hold. Name the whole past with --history, once for each file. If "
+                f"these rows are part of it, name them too: --history {source.path}"
+            )
+        reader = by_name.past_reader
+        queries = query_parts(source, reader, show)
+        aggregates = aggregates_by_part(recipe.history, queries, past.parts(reader))
 
     def scored(bar: tqdm) -> Scored:
         nonlocal rows
-        for part in source.parts(list(columns) if verbatim else source.names):
+        parts = source.parts(list(columns) if verbatim else source.names)
+        for known, part in zip(aggregates, parts):
             new = np.empty((len(part.places), 0))
             if columns:
-                new = by_name.features(
-                    source.as_fitted(part, columns).rename_columns(names), n_jobs
-                )
+                table = source.as_fitted(part, columns).rename_columns(names)
+                new = by_name.features_given(table, known, n_jobs)
             yield part, arrow_table(recipe.names, new)
             rows += len(new)
             bar.update(len(new))

@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lfe_plugins.errors import RecipeError
+from lfe_plugins.history.aggregates import Aggregate
+from lfe_plugins.history.model import History
 from lfe_plugins.recipe.records import check_keys, read_record, read_value, to_plain
 from lfe_plugins.recipe.steps import Output, Plan, Step
 from lfe_plugins.table import LARGEST, Column
@@ -20,6 +23,7 @@ FORMAT = "lfe-recipe"
 VERSION = 2
 MAX_BYTES = 256 * 2**20
 PARTS = ("named", "keep_rows", "classes", "outputs", "columns", "steps")
+HISTORY_PARTS = ("history", "aggregates")
 
 _dumps = partial(json.dumps, separators=(",", ":"), allow_nan=False)
 
@@ -33,6 +37,9 @@ def encode(recipe: Any) -> str:
         "columns": map(to_plain, recipe.columns),
         "steps": map(_plain_step, recipe.steps),
     }
+    if recipe.history:
+        head["history"] = to_plain(replace(recipe.history, aggregates=()))
+        lists["aggregates"] = map(to_plain, recipe.history.aggregates)
     parts = [_dumps(head)[1:-1]]
     try:
         for key, items in lists.items():
@@ -124,7 +131,8 @@ def _read_step(value: Any, place: str) -> Step:
 def _read_parts(document: dict[str, Any]) -> dict[str, Any]:
     if document["version"] == 1:
         document = {"keep_rows": True, **document}
-    check_keys(document, "it", PARTS, known={*PARTS, "format", "version"})
+    parts = PARTS + HISTORY_PARTS * any(key in document for key in HISTORY_PARTS)
+    check_keys(document, "it", parts, known={*parts, "format", "version"})
 
     def each(key: str, read: Any) -> tuple:
         items = read_value(list, document[key], key)
@@ -133,15 +141,25 @@ def _read_parts(document: dict[str, Any]) -> dict[str, Any]:
     columns, steps = each("columns", partial(read_record, Column)), each("steps", _read_step)
     outputs = each("outputs", partial(read_record, Output))
     classes = read_value(tuple[str, ...], document["classes"], "classes")
-    _check(Plan(columns, steps), outputs, len(classes))
+    require(not any(column.derived for column in columns), "one of its columns is derived")
+    history = None
+    if "history" in document:
+        aggregates = each("aggregates", partial(read_record, Aggregate))
+        history = replace(
+            read_record(History, document["history"], "history"), aggregates=aggregates
+        )
+        with _at("history"):
+            require(aggregates, "there are no aggregates")
+            history.check([column.name for column in columns])
+    _check(Plan(columns + (history.derived if history else ()), steps), outputs, len(classes))
     named, keep_rows = (read_value(bool, document[key], key) for key in PARTS[:2])
-    return dict(zip(PARTS, (named, keep_rows, classes, outputs, columns, steps)))
+    return dict(zip(PARTS, (named, keep_rows, classes, outputs, columns, steps)), history=history)
 
 
 def _check(plan: Plan, outputs: Sequence[Output], classes: int) -> None:
     """What must hold for a loaded recipe to compute what a fitted one would."""
     require(plan.columns, "it has no columns")
-    names = [each.name for each in (*plan.columns, *outputs)]  # type: ignore[attr-defined]
+    names = [c.name for c in plan.columns if not c.derived] + [output.name for output in outputs]
     require(len(set(names)) == len(names), "two of its columns and outputs have the same name")
     for column in plan.columns:
         with _at(f"column {column.name!r}"):

@@ -9,19 +9,49 @@ from sqlglot import exp
 
 from lfe_plugins._utils.checks import one_of
 from lfe_plugins.errors import InputError
+from lfe_plugins.history.model import History
+from lfe_plugins.history.sql import aggregates_sql
 from lfe_plugins.recipe.steps import Output, Plan
 from lfe_plugins.sql import DIALECTS, Query, cells
+from lfe_plugins.sql.windows import WINDOW_DIALECTS, WindowQuery
+from lfe_plugins.transformations import Itself
 
 
-def to_sql(plan: Plan, outputs: Sequence[Output], table: str, dialect: str) -> str:
-    """The SQL form of `Recipe.compute`."""
-    names, new = [column.name for column in plan.columns], [output.name for output in outputs]
-    query = DIALECTS[one_of("dialect", dialect, tuple(DIALECTS))](_table(table), names + new)
+def to_sql(
+    plan: Plan,
+    outputs: Sequence[Output],
+    table: str,
+    dialect: str,
+    history: History | None = None,
+    label: str | None = None,
+) -> str:
+    """The SQL form of `Recipe.features`."""
+    names = [column.name for column in plan.columns if not column.derived]
+    new, used = (
+        [output.name for output in outputs],
+        [i for i in plan.used_columns if i < len(names)],
+    )
+    read, present = [names[i] for i in used], names
+    if history:
+        label = history.label.name if label is None else label
+        read += [history.time.name, *(column.name for column in history.columns)]
+        read += [label] * history.reads_labels
+        present = list(dict.fromkeys(names + read))
+    kinds = WINDOW_DIALECTS if history else DIALECTS
+    query = kinds[one_of("dialect", dialect, tuple(kinds))](_table(table), present + new)
     if not outputs:
         return query.write(exp.select("*").from_(query.table))
-    query.check_names([names[i] for i in plan.used_columns], names, new)
-    columns = {i: cells.read(query, plan.columns[i]) for i in plan.used_columns}
-    slots = plan.walk(columns, lambda fitted, inputs: fitted.evaluate_sql(query, inputs))
+    query.check_names(read, present, new)
+    columns = {i: cells.read(query, plan.columns[i]) for i in used}
+    if history:
+        assert isinstance(query, WindowQuery) and label is not None
+        columns.update(enumerate(aggregates_sql(query, history, label), len(names)))
+    slots = plan.walk(
+        columns,
+        lambda step, inputs: (
+            inputs if isinstance(step, Itself) else step.evaluate_sql(query, inputs)
+        ),
+    )
     return query.select({o.name: _filled(query, slots[o.slot], o.fill) for o in outputs})
 
 

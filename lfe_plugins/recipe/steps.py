@@ -9,10 +9,10 @@ from typing import Optional, TypeVar
 
 import numpy as np
 
+from lfe_plugins.history.aggregates import quoted
 from lfe_plugins.table import Column
 from lfe_plugins.transformations import Transformation
 from lfe_plugins.transformations.base import unbracketed
-from lfe_plugins.transformations.syntax import BARE_NAME
 
 Value = TypeVar("Value")
 
@@ -99,7 +99,7 @@ class Plan:
         return Plan(self.columns, tuple(plain))
 
     def only(self, slots: Sequence[int]) -> tuple[Plan, list[int]]:
-        """With just what these slots need, and their new numbers."""
+        """With just the steps that these slots need, and their new numbers."""
         width = len(self.columns)
         firsts, needed = [width], set(slots)
         for step in self.steps:
@@ -118,7 +118,15 @@ class Plan:
             moved.update({slot: len(moved) + i for i, slot in enumerate(results)})
         return Plan(self.columns, tuple(steps)), [moved[slot] for slot in slots]
 
-
-def quoted(name: str) -> str:
-    """A column's name as formulas write it."""
-    return name if BARE_NAME.fullmatch(name) else "`" + name.replace("`", "``") + "`"
+    def without_spare_derived(self) -> tuple[Plan, list[int], int]:
+        """Also the derived columns that stay, counted from the first, and by how much the slots of
+        the steps' results fall."""
+        own = sum(not column.derived for column in self.columns)
+        kept = [*range(own), *(i for i in self.used_columns if i >= own)]
+        moved, fall = {old: new for new, old in enumerate(kept)}, len(self.columns) - len(kept)
+        steps = (
+            Step(step.transformation, tuple(moved.get(slot, slot - fall) for slot in step.inputs))
+            for step in self.steps
+        )
+        plan = Plan(tuple(self.columns[i] for i in kept), tuple(steps))
+        return plan, [i - own for i in kept[own:]], fall

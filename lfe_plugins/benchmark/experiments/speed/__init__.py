@@ -11,6 +11,7 @@ CASES = {
     "strategies": "fitting:strategies",
     "one-row": "serving:one_row",
     "bulk": "serving:bulk",
+    "history": "history:events",
     "start-up": "commands:start_up",
     "cli": "commands:fit_and_apply",
     "trainer": "commands:trainer",
