@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 
 from lfe_plugins.history.engine import NO_TIME, STATISTICS, Ranges, Spells, Timeline, loops
+from lfe_plugins.history.engine import timeline as timelines
 
 
 @pytest.fixture(params=["compiled", "interpreted"])
 def both_forms(request, monkeypatch):
     monkeypatch.setattr(loops, "COMPILE_AFTER", 0 if request.param == "compiled" else np.inf)
+    monkeypatch.setattr(timelines, "BLOCK", 8)
 
 
 def table(seed, size, keys=3, stride=1):
@@ -41,8 +43,6 @@ NARROWINGS = {
         lambda t, end, inclusive: t[t > end - 9] if inclusive else t[t >= end - 9],
     ),
     "rows": (lambda r: r.last_rows(3), lambda t, *_: t.nlargest(3, keep="all")),
-    "times": (lambda r: r.last_times(2), lambda t, *_: t[t.rank(0, "dense", ascending=False) < 3]),
-    "first": (lambda r: r.first_time(), lambda t, *_: t[t == t.min()]),
 }
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from lfe_plugins.history.engine.loops import Loop
 from lfe_plugins.history.engine.summaries import WIDTH, numbered, summarise_ranges
-from lfe_plugins.history.engine.timeline import NO_TIME, Position, Timeline
+from lfe_plugins.history.engine.timeline import NO_TIME, Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,36 +44,33 @@ class Ranges:
         else:
             origins, ends = events.bounds(queries.keys)
         first, end = (np.repeat(bound, np.diff(queries.starts)) for bound in (origins, ends))
-        whole = cls(events, queries, origins, first, end, inclusive, delay)
-        return replace(whole, end=whole._split(delay))
+        past = cls(events, queries, origins, first, end, inclusive, delay)
+        past._split(delay, out=end)
+        return past
 
     def within(self, window: float) -> Ranges:
         """The last `window` of time. Its far edge is included if the near one is not."""
-        return replace(self, first=self._split(self.delay + window))
+        return replace(self, first=self._split(self.delay + window, np.empty_like(self.first)))
 
     def last_rows(self, count: int) -> Ranges:
         """The last `count` events, and any that are tied with the earliest of them."""
-        return self._from_tie(self._ties[np.maximum(self.end - count, 0)])
-
-    def last_times(self, count: int) -> Ranges:
-        """The events at the last `count` distinct times."""
-        return self._from_tie(np.maximum(self._ties[self.end] - count, 0))
-
-    def first_time(self) -> Ranges:
-        """The events at the earliest time."""
-        end = self._tie_starts.take(self._ties[self.first] + 1, mode="clip")
-        return replace(self, end=np.minimum(end, self.end))
+        first, steps = np.empty_like(self.first), len(self.first) + len(self.events.times)
+        _last_rows(steps, self.events.times, count, self.first, self.end, first)
+        return replace(self, first=first)
 
     def count(self) -> np.ndarray:
         """How many events there are, with a value or not."""
-        return self.queries.restored(self.end - self.first)
+        (out,) = self._blank(1)
+        for _, some in self.queries.blocks():
+            out[self.queries.rows[some]] = self.end[some] - self.first[some]
+        return out
 
     def since_first(self) -> np.ndarray:
         """From the earliest event to the query's own time, whatever the delay."""
-        return self._since(self.first)
+        return self._since(self.first, 0)
 
     def since_last(self) -> np.ndarray:
-        return self._since(self.end - 1)
+        return self._since(self.end, -1)
 
     def aggregate(self, statistic: str, values: np.ndarray) -> np.ndarray:
         return self.aggregates([statistic], values)[0]
@@ -84,61 +80,53 @@ class Ranges:
 
         NaN is skipped. The count and the sum of nothing are 0. Spread and skew are a sample's.
         """
-        queries = self.queries
-        out = np.empty((len(statistics), queries.size))
-        if len(queries.rows) < queries.size:
-            out.fill(np.nan)
-        low, high = int(self.first.min(initial=self.events.size)), int(self.end.max(initial=0))
-        seen = values[self.events.rows[low:high]].astype(np.float64, copy=False)
-        scratch = np.empty((int((self.end - self.first).max(initial=0)) + 1, WIDTH))
-        summarise_ranges(
-            len(seen) + len(queries.rows), seen, low, self.origins, queries.starts,
-            self.first, self.end, queries.rows, numbered(statistics), out, scratch,
-        )  # fmt: skip
+        queries, wanted, out = self.queries, numbered(statistics), self._blank(len(statistics))
+        for keys, some in queries.blocks():
+            low, high = int(self.first[some.start]), int(self.end[some.stop - 1])
+            seen = values[self.events.rows[low:high]].astype(np.float64, copy=False)
+            scratch = np.empty((int((self.end[some] - self.first[some]).max()) + 1, WIDTH))
+            summarise_ranges(
+                len(seen) + int(some.stop - some.start), seen, low, self.origins[keys],
+                queries.starts[keys.start :], self.first, self.end, queries.rows,
+                wanted, out, scratch,
+            )  # fmt: skip
         return out
 
-    def _split(self, lag: float) -> np.ndarray:
+    def _blank(self, count: int) -> np.ndarray:
+        out = np.empty((count, self.queries.size))
+        if len(self.queries.rows) < self.queries.size:
+            out.fill(np.nan)
+        return out
+
+    def _split(self, lag: float, out: np.ndarray) -> np.ndarray:
         """Where in each range the events begin that are too late for its time less `lag`."""
         times, cutoffs = self.events.times, self.queries.times
         if times.dtype == cutoffs.dtype == np.int64 and lag % 1 == 0:
             lag = min(int(lag), -(NO_TIME + 1))
-            cutoffs = np.maximum(cutoffs, NO_TIME + lag) - lag if lag else cutoffs
+            least: float = NO_TIME + lag  # Any earlier, and the subtraction would wrap round.
         else:
-            times, cutoffs = times.astype(np.float64, copy=False), cutoffs - float(lag)
-        splits = np.empty_like(self.end)
-        _search(len(splits), times, cutoffs, self.inclusive, self.first, self.end, splits)
-        return splits
+            times, cutoffs = (each.astype(np.float64, copy=False) for each in (times, cutoffs))
+            lag, least = float(lag), -np.inf
+        _search(len(out), times, cutoffs, least, lag, self.inclusive, self.first, self.end, out)
+        return out
 
-    def _since(self, positions: np.ndarray) -> np.ndarray:
+    def _since(self, edges: np.ndarray, shift: int) -> np.ndarray:
         if not len(self.events.times):
             return np.full(self.queries.size, np.nan)
-        elapsed = (self.queries.times - self.events.times[positions % len(self.events.times)]) * 1.0
-        elapsed[self.first == self.end] = np.nan
-        return self.queries.restored(elapsed)
-
-    def _from_tie(self, ties: np.ndarray) -> Ranges:
-        return replace(self, first=np.maximum(self._tie_starts[ties], self.first))
-
-    @cached_property
-    def _tie_starts(self) -> np.ndarray:
-        """Where each run of events with one key and time starts, and where the last one ends."""
-        times = self.events.times
-        is_start = np.ones(len(times) + 1, bool)
-        is_start[1:-1] = times[1:] != times[:-1]
-        is_start[self.events.starts] = True
-        return np.flatnonzero(is_start).astype(Position)
-
-    @cached_property
-    def _ties(self) -> np.ndarray:
-        """The run that each event is in, and one more for the end."""
-        lengths = np.diff(self._tie_starts, append=len(self.events.times) + 1)
-        return np.repeat(np.arange(len(lengths), dtype=Position), lengths)
+        (out,) = self._blank(1)
+        for _, some in self.queries.blocks():
+            times = self.events.times.take(edges[some] + shift, mode="clip")
+            elapsed, is_empty = self.queries.times[some] - times, self.first[some] == self.end[some]
+            out[self.queries.rows[some]] = np.where(is_empty, np.nan, elapsed)
+        return out
 
 
 @Loop
 def _search(
     times: np.ndarray,
     cutoffs: np.ndarray,
+    least: float,
+    lag: float,
     inclusive: bool,
     first: np.ndarray,
     end: np.ndarray,
@@ -147,7 +135,8 @@ def _search(
     """Splits only move forwards, so each search gallops on from the last."""
     low = 0
     for query in range(len(cutoffs)):
-        cutoff, low, high, step = cutoffs[query], max(low, int(first[query])), int(end[query]), 1
+        cutoff = max(cutoffs[query], least) - lag
+        low, high, step = max(low, int(first[query])), int(end[query]), 1
         while low < high:
             probe = min(low + step - 1, (low + high) // 2)
             if times[probe] < cutoff or (inclusive and times[probe] == cutoff):
@@ -155,3 +144,15 @@ def _search(
             else:
                 high = probe
         splits[query] = low
+
+
+@Loop
+def _last_rows(
+    times: np.ndarray, count: int, first: np.ndarray, end: np.ndarray, out: np.ndarray
+) -> None:
+    low = 0
+    for query in range(len(out)):
+        low, edge = max(low, int(first[query])), end[query] - count
+        while low < edge and times[low] < times[edge]:
+            low += 1
+        out[query] = low

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from lfe_plugins.errors import InputError
 from lfe_plugins.history.engine.loops import Loop
 
-NO_TIME = np.iinfo(np.int64).min  # NaT, seen as an integer.
+NO_TIME = int(np.iinfo(np.int64).min)  # NaT, seen as an integer.
 Position = np.int32
+BLOCK = 65_536  # Rows.
 SHORT = 64  # A key with up to this many rows is sorted by insertion.
 SPARSE = 4  # With more possible keys than this for each row, counting them does not pay.
 
@@ -34,7 +36,8 @@ class Timeline:
         exact = times.dtype.kind != "f"
         times = times.astype(np.int64 if exact else np.float64, copy=False)
         timeless = times == NO_TIME if exact else np.isnan(times)
-        rows, distinct, starts = _by_key(np.where(timeless, -1, keys.astype(np.int64, copy=False)))
+        keys = keys.astype(np.int64, copy=False)
+        rows, distinct, starts = _by_key(np.where(timeless, -1, keys) if timeless.any() else keys)
         times = times[rows]
         for key in np.flatnonzero(_sort_short_keys(len(rows), starts, rows, times)):
             own = slice(starts[key], starts[key + 1])
@@ -47,11 +50,12 @@ class Timeline:
         first, end = (np.searchsorted(self.keys, keys, side) for side in ("left", "right"))
         return self.starts[first], self.starts[end]
 
-    def restored(self, values: np.ndarray, missing: float = np.nan) -> np.ndarray:
-        """Values of the sorted rows, in the order in which the rows were given."""
-        restored = np.full(self.size, missing)
-        restored[self.rows] = values
-        return restored
+    def blocks(self) -> Iterator[tuple[slice, slice]]:
+        """Slices of the keys and of their sorted rows, small enough for the processor's cache."""
+        edges = np.searchsorted(self.starts, np.arange(0, len(self.rows), BLOCK)).tolist()
+        for first, end in zip(edges, [*edges[1:], len(self.keys)]):
+            if first < end:
+                yield slice(first, end), slice(self.starts[first], self.starts[end])
 
 
 def _by_key(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,6 +63,8 @@ def _by_key(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     span = int(keys.max(initial=-1)) + 1
     if span <= SPARSE * len(keys):
         rows, ends = np.empty(np.count_nonzero(keys >= 0), Position), np.zeros(span, Position)
+        keys = np.ascontiguousarray(keys).view()
+        keys.flags.writeable = False  # As some callers' are: one form is compiled.
         _counting_sort(len(keys), keys, ends, rows)
         distinct = np.flatnonzero(np.diff(ends, prepend=0))
         return rows, distinct, np.append(0, ends[distinct]).astype(Position)
