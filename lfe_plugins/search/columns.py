@@ -26,7 +26,7 @@ from lfe_plugins.search.splits.pairs import pairs_of
 from lfe_plugins.table import Column, Table, to_table
 from lfe_plugins.target import to_target
 
-AUTO_COLUMNS = 50
+AUTO_COLUMNS = 30  # With 50, a booster did worse on later periods.
 CHANCE_PICKS = 0.08  # A bound on the gain that each useless candidate adds, in units of the least.
 POOL_CELLS = (
     250_000_000  # Of binned candidates, a byte each. Past this, the weaker half is dropped.
