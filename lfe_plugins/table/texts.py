@@ -86,14 +86,16 @@ class Texts(np.ndarray):
 
     def positions(self) -> np.ndarray:
         """Of each row's text among the corpus's strings, or -1 if it is missing."""
-        known = self.source.made("known", _positions_of_known)
-        return known[self.source.locate(self.codes)]
+        if "_positions" not in vars(self):
+            known = self.source.made("known", _positions_of_known)
+            self._positions = known[self.source.locate(self.codes)]
+        return self._positions
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """For each row, the value of its text, or NaN. The last axis of `values` is the texts."""
-        extended = np.full((*values.shape[:-1], values.shape[-1] + 1), np.nan)
-        extended[..., :-1] = values
-        return extended[..., self.positions()]
+        extended = np.empty((*values.shape[:-1], values.shape[-1] + 1))
+        extended[..., :-1], extended[..., -1] = values, np.nan
+        return extended.take(self.positions(), -1)
 
 
 def with_texts(values: np.ndarray, corpus: Corpus, codes: np.ndarray) -> Texts:

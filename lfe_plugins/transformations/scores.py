@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import blake2b
+from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 FOLDS = 5
 FIT_ROWS = 50_000
 MAX_TERMS = 2_000
-STEPS = 8  # Of conjugate gradients. More change the score by little.
+STEPS = 6  # Of conjugate gradients. More change the score by little.
 POINT = 0.05  # Of the label's deviation.
 
 
@@ -59,11 +61,22 @@ class WordScore(Transformation):
     def fit(cls, inputs: Sequence[Any], target: Target, **settings: Any) -> WordScore:
         rows, target = target.sample(FIT_ROWS, settings.get("seed", 0))
         x, labels = inputs[0][rows], np.array(settings["variants"])
-        least_rows = settings.get("least_rows", LEAST_ROWS)
-        texts, found = x.positions(), cls.terms_in(x)
-        target, texts = target.take(texts >= 0), texts[texts >= 0]
-        counts = np.bincount(texts, minlength=found.held.shape[0])
-        common = common_terms(found, counts, least_rows)
+        least_rows, texts = settings.get("least_rows", LEAST_ROWS), x.positions()
+        order = np.lexsort((target.weights, target.labels, texts))[np.count_nonzero(texts < 0) :]
+        texts, target = texts[order], target.take(order)
+        # A search fits the same rows twice, in another order and for fewer classes.
+        same = blake2b(np.array([texts, target.labels, target.weights]).data).digest()
+        fits = x.source.made((cls, least_rows, same), lambda _: list[WordScore]())
+        if not (fits and set(labels) <= set(fits[-1].labels)):
+            fits.append(cls._learn(x, texts, target, labels, least_rows))
+        return fits[-1].only([fits[-1].labels.tolist().index(label) for label in labels])
+
+    @classmethod
+    def _learn(
+        cls, x: Texts, texts: np.ndarray, target: Target, labels: np.ndarray, least_rows: int
+    ) -> WordScore:
+        found = cls.terms_in(x)
+        common = common_terms(found, np.bincount(texts, minlength=found.held.shape[0]), least_rows)
         if not len(common):
             nothing = np.zeros((len(labels), FOLDS))
             return cls((), nothing[:, :, None][..., :0].astype(int), nothing[:, 0], nothing, labels)
@@ -77,10 +90,14 @@ class WordScore(Transformation):
         points = np.rint(problem.solve(cls.ridge, least_rows) / POINT).astype(np.int64)
         units = rounded(POINT * deviations, 2)
         offsets = np.rint(-100 * np.einsum("tfo,tf->of", points, problem.means)) / 100
-        used = np.flatnonzero(points.any(axis=(1, 2)))
-        terms = ManyStrings(found.spelt(common[used])).tolist()
+        terms = ManyStrings(found.spelt(common)).tolist()
         order = sorted(range(len(terms)), key=terms.__getitem__)  # Or it would follow the rows.
-        return cls(tuple(sorted(terms)), points[used[order]].T, units, offsets, labels)
+        return cls(tuple(sorted(terms)), points[order].T, units, offsets, labels)
+
+    def only(self, outputs: Sequence[int]) -> WordScore:
+        kept: Any = super().only(outputs)
+        used = kept.points.any(axis=(0, 1))
+        return replace(kept, terms=tuple(compress(self.terms, used)), points=kept.points[..., used])
 
     @classmethod
     def terms_in(cls, x: Texts) -> Terms:
@@ -145,9 +162,8 @@ class WordScore(Transformation):
             totals = found.held[:, held] @ points[listed]
         else:
             texts = map(self.splitter.terms_of, self.splitter.prepared(strings).tolist())
-            positions = (
-                [self._positions[t] for t in self._positions.keys() & own] for own in texts
-            )
+            known = self._positions
+            positions = ([known[term] for term in own if term in known] for own in texts)
             totals = np.array([points.take(some, 0).sum(axis=0) for some in positions])
         return totals.reshape(-1, FOLDS, self.width)
 

@@ -13,7 +13,7 @@ from lfe_plugins.search.candidates.extracts.found import Extracts, feature_of, k
 from lfe_plugins.search.candidates.operands import feature_operand
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import SearchSpace
-from lfe_plugins.table.calendar import YEAR, holds_years, period_of
+from lfe_plugins.table.calendar import YEAR, holds_years, is_in_order, period_of
 from lfe_plugins.table.zones import DAY
 from lfe_plugins.transformations.feature import Feature, Term
 
@@ -24,6 +24,7 @@ PEAKS = 4  # Of the waves that are tried for one cycle. Those half a period on a
 PERIODS: dict[type[t.Transformation], float] = {
     t.Hour: 1, t.TimeOfDay: 1, t.Weekday: 7, t.Day: 31, t.Month: YEAR, t.DayOfYear: YEAR,
 }  # fmt: skip
+TURNS = 6  # Where new rows will be later ones. After fewer, a part mostly tells the date.
 CYCLES = {t.TimeOfDay: 24.0, t.DayOfYear: YEAR}
 STEPS = 25  # With no more values than this, they say only what the hour or the month does.
 SMOOTH_FAVOUR = 1.1  # The screen's bins hide what they say beyond the hour or the month.
@@ -54,8 +55,9 @@ def waves_of(term: Term, period: float) -> list[Feature]:
 def _parts(space: SearchSpace, column: int) -> list[Feature]:
     values = space.table.values[column]
     days = (np.fmax.reduce(values) - np.fmin.reduce(values)) / DAY
+    turns = TURNS if is_in_order(values, space.order) else 1
     # Times that were given without a day all fall on one.
-    parts = [part for part, period in PERIODS.items() if days >= period or period == 1]
+    parts = [p for p, period in PERIODS.items() if period == 1 or days >= min(turns * period, YEAR)]
     return [_dated(space, part, column) for part in parts]
 
 

@@ -15,7 +15,7 @@ from lfe_plugins.search.candidates.extracts.found import (
     usable,
 )
 from lfe_plugins.search.candidates.extracts.reading import Reading, reading_of
-from lfe_plugins.search.candidates.operands import feature_operand
+from lfe_plugins.search.candidates.operands import Operand, feature_operand
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
 from lfe_plugins.table.strings import ManyStrings
@@ -29,7 +29,7 @@ MAX_GOALS = 5
 WORDS = 12  # Of each column, that are candidates by themselves.
 WORD_ROWS = 20
 LEAST_STANDING = 9.0  # A word's squared z.
-NUMBERS = 8  # That join the columns in pairs.
+NUMBERS, KEYS = 8, 3  # That join the columns in pairs.
 
 
 def text_extracts(space: SearchSpace, residual: Residual) -> Extracts:
@@ -52,7 +52,19 @@ def text_extracts(space: SearchSpace, residual: Residual) -> Extracts:
             candidates += singles.built(space, residual, _telling_words(space, residual, i))
     numbers = [each for each in amounts if each.transformation is not t.ClockTime][:NUMBERS]
     operands = [feature_operand(space, each) for each in numbers]
-    return Extracts(candidates, operands + [key_operand(space, key) for key in features("parts")])
+    keys = [key_operand(space, key) for key in features("parts")]
+    return Extracts(candidates, operands + _most_telling(keys, residual))
+
+
+def _most_telling(keys: list[Operand], residual: Residual) -> list[Operand]:
+    """Those whose levels differ most in their labels, for their number."""
+
+    def merit(key: Operand) -> float:
+        sizes = np.bincount(key.codes)
+        sums = np.array([np.bincount(key.codes, truth) for truth in residual.truth])
+        return float((standing_out(sums, sizes, residual.truth) - 2).sum())
+
+    return sorted(keys, key=merit, reverse=True)[:KEYS]
 
 
 def _readings(space: SearchSpace) -> dict[int, Reading]:
