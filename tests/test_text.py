@@ -15,7 +15,9 @@ from texts import scrambled, text_features, titles
 from lfe_plugins import LFETransformer, Recipe
 from lfe_plugins.cli import main
 from lfe_plugins.errors import InputError
-from lfe_plugins.table import strings, texts, to_table
+from lfe_plugins.table import kinds, reader, strings, texts, to_table
+from lfe_plugins.table.cells import distinct
+from lfe_plugins.transformations import NumberIn
 from lfe_plugins.transformations.parsing import parse_formula
 
 nan = np.nan
@@ -231,3 +233,20 @@ def test_the_command_line_reads_text_as_python_does(tmp_path, capsys):
     assert main(["apply", recipe, str(tmp_path / "new.csv"), "-o", "-"]) == 0
     scored = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert_allclose(scored.iloc[:, 3:], Recipe.load(recipe).features(new), rtol=1e-12)
+
+
+@pytest.mark.parametrize("library", ["pandas", "arrow"])
+@pytest.mark.parametrize(("levels", "kind"), [(10**9, "text"), (3_000, "category")])
+def test_a_long_column_is_judged_by_a_sample_only_if_that_is_clear(
+    levels, kind, library, monkeypatch
+):
+    numbers = np.sort(np.random.default_rng(0).integers(0, levels, 10_000))
+    X = pd.DataFrame({"x": [f"{n} sq ft" if n % 7 else None for n in numbers]})
+    monkeypatch.setattr(kinds, "LONG", 10_000)
+    counted = []
+    monkeypatch.setattr(reader, "distinct", lambda c: counted.append(len(c)) or distinct(c))
+    table = to_table(convert(X, library))
+    assert (table.columns[0].kind, max(counted)) == (kind, 2_000 if kind == "text" else 10_000)
+    for rows in (np.arange(10_000), np.arange(50, 90)):
+        found = NumberIn().apply(table.take(rows).values[0])
+        assert_array_equal(found, np.where(numbers % 7, numbers, nan)[rows])

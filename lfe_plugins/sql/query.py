@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import ClassVar, Literal
@@ -22,6 +22,7 @@ from lfe_plugins.table.zones import fixed_offset
 
 FEW = 24  # Up to this many levels are quicker to scan than to look up.
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
+ARGUMENTS = 100  # The most that a function takes in PostgreSQL.
 # What str.split takes for a gap.
 SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 
@@ -83,13 +84,16 @@ class Query:
 
     def text(self, value: str) -> exp.Expr:
         """Backslashes and NULs go by code, so no setting or client can end the string early."""
-        first, *rest = (
+        parts: list[exp.Expr] = [
             exp.Anonymous(this="CHR", expressions=[exp.Literal.number(ord(part))])
             if part in ("\\", "\0")
             else exp.Literal.string(part)
             for part in re.split(r"([\\\0])", value)
-        )
-        return exp.Anonymous(this="CONCAT", expressions=[first, *rest]) if rest else first
+        ]
+        while len(parts) > 1:
+            runs = (parts[i : i + ARGUMENTS] for i in range(0, len(parts), ARGUMENTS))
+            parts = [exp.Anonymous(this="CONCAT", expressions=run) for run in runs]
+        return parts[0]
 
     def column(self, name: str) -> str:
         """The table's column of exactly this name."""
@@ -104,9 +108,13 @@ class Query:
     def literal(self, value: str) -> str:
         return self.embed(self.text(value))
 
-    def texts(self, values: Iterable[str]) -> str:
-        """An array of them."""
-        return self.embed(exp.Array(expressions=[self.text(value) for value in values]))
+    def texts(self, values: Collection[str]) -> str:
+        """An array of them, which takes one line if some plain mark is in none."""
+        used = set("".join(values))
+        mark = next((mark for mark in "|;~^#" if mark not in used), None)
+        if mark is None or not used:
+            return self.embed(exp.Array(expressions=list(map(self.text, values))))
+        return f"STRING_TO_ARRAY({self.literal(mark.join(values))}, '{mark}')"
 
     def constant_table(self, **columns: np.ndarray | Sequence[str]) -> str:
         arrays = (

@@ -25,6 +25,7 @@ from lfe_plugins.table.model import LARGEST, UNSEEN, Column
 from lfe_plugins.table.numerals import MARKS
 from lfe_plugins.table.reader import UNSEEN_CODE, Doubt, Reader, Sighting, Values
 from lfe_plugins.table.scalars import DURATIONS, EXACT, NUMBERS, number_of, tidy, words_in
+from lfe_plugins.table.texts import Corpus, with_texts
 
 MAX_LEVELS = 1_000_000
 MOSTLY = 0.9
@@ -33,6 +34,7 @@ PROSE_DISTINCT, PROSE_WORDS = 0.5, 5  # Sentences are free text even if some are
 UNLIKELY_TIES = 12  # With this many ties expected, chance gives none once in 160,000 columns.
 EPOCH_SECONDS = (3e8, 4.2e9)  # 1979 to 2103.
 GLANCE = 1_000
+LONG = 500_000  # Rows.
 FEW_SHAPES = 5  # Labels before a serial number, as in INV-17 and CRN-4.
 ALL_BUT = 0.99
 
@@ -225,13 +227,36 @@ def describe(seen: Sighting) -> tuple[Column, np.ndarray]:
     """A column's description, and its values as the rest of the package sees them."""
     if seen.cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {seen.name!r} holds complex numbers.")
-    column = other = Other.recognise(seen)
-    if seen.cells.dtype.kind in "biufmM" or _has_plain_cells(seen):
-        column = next(filter(None, (kind.recognise(seen) for kind in KINDS.values())))
+    if column := _long_and_unrepeated(seen):
+        values, cells = Other(column).read(seen.cells), pd.Series(seen.cells, copy=False).array
+        return column, with_texts(values, Corpus(cells), np.arange(len(values)))
+    column = _recognised(seen)
     values = reader_of(column).read(seen.cells, seen)[:]
     if column.kind == "number" and _is_id(seen.name, values):
+        other = Other.recognise(seen)
         return other, Other(other).read(seen.cells)
     return column, values
+
+
+def _recognised(seen: Sighting) -> Column:
+    is_plain = seen.cells.dtype.kind in "biufmM" or _has_plain_cells(seen)
+    kinds = KINDS.values() if is_plain else [Other]
+    return next(filter(None, (kind.recognise(seen) for kind in kinds)))
+
+
+def _long_and_unrepeated(seen: Sighting) -> Column | None:
+    """IDs or free text, if a sample has so few ties that the rest need not be looked at."""
+    rows = len(seen.cells)
+    if rows < LONG or seen.cells.dtype.kind not in "OUT" or _is_categorical(seen):
+        return None
+    drawn = np.sort(np.random.default_rng(0).choice(rows, LONG // 5, replace=False))
+    some = Sighting(seen.name, seen.cells.take(drawn), seen.date_formats)
+    # Two rows that tie are both drawn with the square of the chance that one is.
+    ties = (some.filled_rows - len(some.found.values)) / (len(drawn) / rows) ** 2
+    if ties >= (1 - MOSTLY_DISTINCT) / 2 * rows * some.filled_rows / len(drawn):
+        return None
+    column = _recognised(some)
+    return column if column.kind in ("text", "other") else None
 
 
 def _has_plain_cells(seen: Sighting) -> bool:

@@ -119,14 +119,16 @@ class WordScore(Transformation):
         )
         fold = query.let(f"LENGTH({text}) % {FOLDS}")
         scale = query.let(f"1 / SQRT(CAST(LENGTH({head}) AS DOUBLE PRECISION))")
-        columns = {f"points{o}_{f}": self.points[o, f] for o, f in np.ndindex(self.offsets.shape)}
+        held = list(map(query.can_hold, self.terms))
+        points = self.points[..., np.flatnonzero(held)]
+        columns = {f"points{o}_{f}": points[o, f] for o, f in np.ndindex(self.offsets.shape)}
         sums = [
             f"SUM(CASE {fold} {' '.join(f'WHEN {f} THEN points{o}_{f}' for f in range(FOLDS))} END)"
             for o in range(self.width)
         ]
         totals = ["0"] * self.width
-        if self.terms:
-            table = query.constant_table(term=self.terms, **columns)
+        if any(held):
+            table = query.constant_table(term=list(compress(self.terms, held)), **columns)
             totals = query.aggregate(sums, f"{table} WHERE STRPOS({prepared}, term) > 0")
         return [
             f"(COALESCE({total}, 0) * {scale} + {query.element(offsets, fold)}) "

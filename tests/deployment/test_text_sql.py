@@ -38,3 +38,11 @@ def test_amounts_in_a_column_that_held_plain_numbers(database):
     recipe = recipe_of(pd.DataFrame({"x": [0.5, 2, 3]}), feature("square", 0))
     cells = ["$12", "12%", "(3.5)", "1 200", "−4", "12 €", "5-", "1e3", "-inf", "?"]
     assert_equals_python(database, recipe, loaded(database, pd.DataFrame({"x": cells})))
+
+
+def test_a_score_whose_terms_hold_many_backslashes_and_every_mark(database):
+    paths = [f"c:\\{i % 90}\\{i % 71}|;~^#\\{i}{'x' * (i % 9)}" for i in range(900)]
+    for X in (pd.DataFrame({"x": paths}), pd.DataFrame({"x": [p.replace("#", "") for p in paths]})):
+        recipe = recipe_of(X, feature("letter_score", 0, variant=1))
+        assert "".join(recipe.steps[0].transformation.terms).count("\\") > 100
+        assert_equals_python(database, recipe, loaded(database, X[:50].copy()))
