@@ -3,7 +3,7 @@
 The table is ggplot2's `diamonds`, from the Rdatasets collection. docs/images/report.png is the
 top of this page:
 
-    chromium --headless --hide-scrollbars --window-size=1100,925 \\
+    chromium --headless --hide-scrollbars --window-size=1100,800 \\
         --screenshot=docs/images/report.png build/report.html
 """
 
@@ -20,4 +20,4 @@ report = lfe.fit(diamonds.drop(columns=["rownames", "cut"]), diamonds["cut"]).re
 Path("build").mkdir(exist_ok=True)
 report.save("build/report.html")
 print(lfe.verdict_)
-print(report.to_frame()[["formula", "kept", "contribution", "separation"]].round(2).to_string())
+print(report.to_frame()[["formula", "kept", "contribution", "adds"]].round(3).to_string())

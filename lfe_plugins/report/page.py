@@ -5,7 +5,8 @@ from __future__ import annotations
 import html
 import math
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,14 +15,19 @@ import pandas as pd
 from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins._utils.checks import one_of
 from lfe_plugins.models import KINDS
-from lfe_plugins.report.charts import Comparison, Gauge
-from lfe_plugins.report.facts import Facts, FeatureFacts
-from lfe_plugins.report.formulas import terms
+from lfe_plugins.report.advice import is_sure, next_steps
+from lfe_plugins.report.charts import Gauge, Line, Means, Shares, drawn_classes
+from lfe_plugins.report.facts import Facts, FeatureFacts, Setup
+from lfe_plugins.report.formulas import runs, terms
+from lfe_plugins.report.numbers import percent, spelt, told_apart
+from lfe_plugins.report.profile import Profile
 from lfe_plugins.transformations import TRANSFORMATIONS
 from lfe_plugins.verdict import Findings, Pick, Verdict
 
 if TYPE_CHECKING:
     import jinja2
+
+SELDOM = 0.5  # The share of the searches under which a pick is unsteady.
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +51,18 @@ class Report:
     verdict: Verdict
     findings: Findings
     stored: tuple[str, ...] = ()  # What the recipe keeps of the training rows.
+    setup: Setup = Setup()  # noqa: RUF009
+
+    def about(self, **given: Any) -> Report:
+        """The same report, which also names what the fit could not know.
+
+        Parameters
+        ----------
+        **given
+            Any of `file`, `label`, `group` and `weight` (names), `ignored` (a list of names) and
+            `given_rows` (how many there were before you sampled them).
+        """
+        return replace(self, setup=replace(self.setup, **given))
 
     @property
     def warnings(self) -> list[str]:
@@ -53,19 +71,36 @@ class Report:
 
     def to_html(self) -> str:
         """One page that needs no other file, no network and no script."""
+        facts, verdict = self.facts, self.verdict
+        kept = sorted(self._kept(), key=lambda kept: -max(0, kept[1].contribution))
         dropped = [pick for pick in self.findings.picks if pick.dropped]
-        used = {name for feature in self.facts.features for name in feature.transformations}
+        screened = sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1])
+        used = {name for feature in facts.features for name in feature.transformations}
+        leading = [f.profile for f in facts.features if f.profile] or facts.strongest
+        classes = drawn_classes(facts, [*leading, *(s.profile for s in facts.suspects)])
+
+        def axis(profiles: Sequence[Profile]) -> Shares | Means:
+            if facts.classes:
+                return Shares.of(profiles, classes, facts.shares)
+            return Means.of(profiles, facts.shares[0])
+
         return _template().render(
-            facts=self.facts,
-            model=KINDS[self.facts.model].title if self.facts.model in KINDS else self.facts.model,
-            verdict=self.verdict,
-            gauge=Gauge.of(self.verdict),
-            kept=sorted(self._kept(), key=lambda kept: -max(0, kept[1].contribution)),
+            facts=facts,
+            setup=self.setup,
+            model=KINDS[facts.model].title if facts.model in KINDS else facts.model,
+            verdict=verdict,
+            is_sure=is_sure(verdict),
+            gauge=Gauge.of(verdict),
+            steps=next_steps(facts, verdict, self.setup),
+            kept=kept,
+            seldom=SELDOM,
             dropped=dropped,
-            screened=sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1]),
+            screened=screened,
+            explained=dict(_meanings({name for name, _ in screened})),
             meanings=_meanings(used | {pick.transformation for pick in dropped}),
             stored=self.stored,
-            compare=lambda profiles: Comparison.of(profiles, self.facts.shares),
+            axis=axis,
+            gaps=Means.of_gaps(facts),
         )
 
     def save(self, path: str | os.PathLike) -> None:
@@ -74,11 +109,12 @@ class Report:
             temporary.write_text(self.to_html(), "utf-8", "xmlcharrefreplace")
 
     def to_frame(self, part: str = "features") -> pd.DataFrame:
-        """One of the page's parts: "features", "verdict", "plots", "screened" or "suspects"."""
+        """A part: "features", "verdict", "plots", "curves", "screened" or "suspects"."""
         parts = {
             "features": self._features_frame,
             "verdict": lambda: pd.DataFrame([asdict(self.verdict)]),
             "plots": self._plots_frame,
+            "curves": self._curves_frame,
             "screened": lambda: _frame(self.findings.screened, "transformation candidates"),
             "suspects": lambda: _frame(
                 ((s.profile.name, s.score) for s in self.facts.suspects), "column score"
@@ -95,17 +131,18 @@ class Report:
     def _features_frame(self) -> pd.DataFrame:
         kept = [
             (f.name, f.formula, f.transformations[0], f.columns, True, p.contribution,
-             f.profile.separation if f.profile else math.nan, "", p.held_out, p.recurrence)
+             f.profile.separation if f.profile else math.nan, "", p.held_out, p.recurrence,
+             f.missed.separation if f.missed else math.nan)
             for f, p in self._kept()
         ]  # fmt: skip
         dropped = [
             ("", p.formula, p.transformation, p.columns, False, p.contribution, math.nan,
-             p.dropped, p.held_out, p.recurrence)
+             p.dropped, p.held_out, p.recurrence, math.nan)
             for p in self.findings.picks
             if p.dropped
         ]  # fmt: skip
         names = "name formula transformation columns kept contribution separation dropped"
-        return _frame(kept + dropped, f"{names} held_out recurrence").astype({"kept": bool})
+        return _frame(kept + dropped, f"{names} held_out recurrence adds").astype({"kept": bool})
 
     def _plots_frame(self) -> pd.DataFrame:
         facts = self.facts
@@ -115,9 +152,23 @@ class Report:
             (profile.name, name, rows, label, share)
             for profile in {profile.name: profile for profile in plotted}.values()
             for name, rows, shares in zip(profile.bins, profile.rows, profile.shares)
-            for label, share in zip(facts.classes, shares)
+            for label, share in zip(facts.classes or [""], shares)
         )
-        return _frame(cells, "column bin rows label share")
+        frame = _frame(cells, "column bin rows label share")
+        return (
+            frame
+            if facts.classes
+            else frame.drop(columns="label").rename(columns={"share": "mean"})
+        )
+
+    def _curves_frame(self) -> pd.DataFrame:
+        curves = ((f.name, f.knots) for f in self.facts.features if f.knots)
+        knots = (
+            (name, *knot)
+            for name, each in curves
+            for knot in (*zip(each.places, each.heights), (math.nan, each.missing))
+        )
+        return _frame(knots, "name knot height")
 
     def _repr_html_(self) -> str:
         # In a frame, neither page's styles can reach the other.
@@ -151,8 +202,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["percent"] = lambda share, digits=0: f"{share:.{digits}%}".replace("-", "−")
-    environment.filters["terms"] = terms
+    environment.filters.update(percent=percent, terms=terms, runs=runs)
+    environment.filters.update(spelt=spelt, told_apart=told_apart)
+    environment.globals.update(line=Line.of)
     environment.filters["along"] = "{:.2f}%".format
     environment.filters["counted"] = lambda n, noun: f"{n:,} {noun}{'' if n == 1 else 's'}"
     return environment.get_template("page.html")

@@ -1,4 +1,4 @@
-"""How the classes vary along one column, in bins too large to reveal a row."""
+"""How the label varies along one column, in bins too large to reveal a row."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lfe_plugins.report.numbers import told_apart
 from lfe_plugins.table import Column
 from lfe_plugins.target import Target
+from lfe_plugins.transformations.statistics import rounded_like
 
 BINS = 8
 LEAST_ROWS = 10  # No bin holds fewer.
@@ -18,26 +20,55 @@ class Profile:
     name: str
     bins: tuple[str, ...]
     rows: np.ndarray  # Sampled rows in each bin.
-    shares: np.ndarray  # (bins, classes): each bin's weight, divided among the classes.
-    separation: float  # The share of the labels' Gini impurity that the bins remove, beyond chance.
+    shares: np.ndarray  # (bins, classes): each class's share of a bin; or one column of means.
+    separation: float  # The share of the variation that the bins explain, beyond chance.
 
 
-def profile(column: Column, values: np.ndarray, target: Target) -> Profile:
-    missing = np.isnan(values)
-    names, bins = (_by_level if column.is_categorical else _by_range)(column, values, missing)
-    names, bins = [*names, "(missing)"], np.where(missing, len(names), bins)
-    classes = len(target.classes)
-    mass = np.bincount(bins * classes + target.labels, target.weights, len(names) * classes)
-    rows = np.bincount(bins, minlength=len(names))
-    shown = np.flatnonzero(rows >= LEAST_ROWS)
-    mass = mass.reshape(-1, classes)[shown]
-    return Profile(
-        column.name,
-        tuple(names[i] for i in shown),
-        rows[shown],
-        mass / mass.sum(axis=1, keepdims=True),
-        _separation(mass, rows[shown].sum()),
-    )
+@dataclass(frozen=True)
+class Bins:
+    column: str
+    names: list[str]
+    of_rows: np.ndarray
+
+    @classmethod
+    def of(cls, column: Column, values: np.ndarray) -> Bins:
+        values = np.asarray(values)
+        missing = np.isnan(values)
+        names, bins = (_by_level if column.is_categorical else _by_range)(column, values, missing)
+        return cls(column.name, [*names, "(missing)"], np.where(missing, len(names), bins))
+
+    def profile(self, target: Target) -> Profile:
+        if not target.classes:
+            return self.means(target.truth(0), target.weights)
+        count, classes = len(self.names), len(target.classes)
+        cells = np.bincount(self.of_rows * classes + target.labels, target.weights, count * classes)
+        return self._summed(cells.reshape(count, classes), target.weights, target.weights)
+
+    def means(self, values: np.ndarray, weights: np.ndarray) -> Profile:
+        """Rounded, or two plots' means would differ by one row's value."""
+        centre = weights @ values / weights.sum()
+        gaps = values - centre
+        sums = np.bincount(self.of_rows, weights * gaps, len(self.names))[:, None]
+        found = self._summed(sums, weights * gaps**2, weights)
+        means = rounded_like(found.shares + centre, values[:: 1 + len(values) // 500])
+        return Profile(found.name, found.bins, found.rows, means, found.separation)
+
+    def _summed(self, sums: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> Profile:
+        """`sums` is (bins, outputs). `squares` are each row's, summed over the outputs."""
+        rows, mass, squares = (
+            np.bincount(self.of_rows, each, len(self.names))
+            for each in (weights > 0, weights, squares)
+        )
+        shown = np.flatnonzero(rows >= LEAST_ROWS)
+        rows, mass, sums = rows[shown].astype(int), mass[shown, None], sums[shown]
+        separation = 0.0
+        if len(shown) > 1:
+            total, count = squares[shown].sum(), rows.sum()
+            before = total - (sums.sum(axis=0) ** 2).sum() / mass.sum()
+            after = (total - (sums**2 / mass).sum()) * (count - 1) / (count - len(shown))
+            separation = max(1 - after / before, 0.0) if before > 1e-9 * total else 0.0
+        names = tuple(self.names[i] for i in shown)
+        return Profile(self.column, names, rows, sums / mass, float(separation))
 
 
 def _by_level(column: Column, values: np.ndarray, missing: np.ndarray) -> tuple[list, np.ndarray]:
@@ -82,30 +113,10 @@ def _starts(ordered: np.ndarray) -> list[int]:
 
 def _texts(column: Column, values: np.ndarray) -> list[str]:
     """As coarse as still tells the values apart."""
-    if column.kind == "datetime":
-        moments = values.astype("datetime64[s]")
-        spellings = (moments.astype(f"M8[{unit}]").astype(str).tolist() for unit in "Dms")
-    else:
-        spellings = ([_number(v, digits) for v in values.tolist()] for digits in range(3, 18))
-    for texts in spellings:
+    if column.kind != "datetime":
+        return told_apart(values.tolist())
+    for unit in "Dms":
+        texts = values.astype("datetime64[s]").astype(f"M8[{unit}]").astype(str).tolist()
         if len(set(texts)) == len(texts):
             break
     return texts
-
-
-def _number(value: float, digits: int) -> str:
-    text = f"{value:.{digits}g}"
-    if "e+" in text and abs(value) < 1e12:
-        text = f"{value if value.is_integer() and abs(value) < 1e4 else float(text):.0f}"
-    return text
-
-
-def _separation(mass: np.ndarray, rows: int) -> float:
-    def impurity(cells: np.ndarray) -> float:
-        totals = cells.sum(axis=1)
-        return float((totals - (cells**2).sum(axis=1) / totals).sum())
-
-    before = impurity(mass.sum(axis=0, keepdims=True)) if len(mass) > 1 else 0.0
-    if before < 1e-9:
-        return 0.0
-    return max(1 - impurity(mass) / before * float(rows - 1) / float(rows - len(mass)), 0.0)

@@ -120,25 +120,34 @@ def database(request):
 
 
 @pytest.fixture
-def browser(tmp_path):
-    """Opens a page in headless Chromium, and returns what the script `probe` makes of it."""
+def chromium(tmp_path):
+    """Opens a page in headless Chromium with these options, and returns what that prints."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         absent("Chromium", "chromium")
 
-    def run(page, probe):
-        script = f"onload = () => document.body.replaceChildren(JSON.stringify({probe}))"
+    def run(page, *options):
         path = tmp_path / "probe.html"
-        path.write_text(
-            f"<!doctype html><meta charset=utf-8><script>{script}</script>{page}", "utf-8"
-        )
+        path.write_text(page, "utf-8")
         command = [
             program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
             "--disable-background-networking", "--disable-component-update", "--disable-sync",
             "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}",
-            *["--no-sandbox"] * AS_ROOT, "--dump-dom", path.as_uri(),
+            *["--no-sandbox"] * AS_ROOT, *options, path.as_uri(),
         ]  # fmt: skip
-        dom = subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
+        return subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
+
+    return run
+
+
+@pytest.fixture
+def browser(chromium):
+    """Returns what the script `probe` makes of a page."""
+
+    def run(page, probe, *options):
+        script = f"onload = () => document.body.replaceChildren(JSON.stringify({probe}))"
+        page = f"<!doctype html><meta charset=utf-8><script>{script}</script>{page}"
+        dom = chromium(page, *options, "--dump-dom")
         return json.loads(html.unescape(dom.partition("<body>")[2].partition("</body>")[0]))
 
     return run

@@ -3,6 +3,8 @@
 import html
 import pickle
 import re
+import zlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,11 +23,12 @@ from lfe_plugins.verdict import Findings, Pick, Verdict
 
 HELPED = Verdict(True, "The features helped.", 500, 0.5, 0.4, 0.2, 0.15, 0.25)
 REJECTED = Verdict(False, "Nothing helped.", 500, 0.5, 0.51, -0.02, -0.05, 0.01)
+SQUARED = replace(HELPED, loss_before=2.5e6, loss_after=2e6, loss_name="squared error")
 MARKUP = '</script><img src=x onerror="top.ran=1">{{ 7*7 }}'
 
 
-def report_of(X, y, features=(), verdict=HELPED, dropped=(), weights=None):
-    table, target = to_table(X), to_target(y, len(X), weights)
+def report_of(X, y, features=(), verdict=HELPED, dropped=(), weights=None, task="classification"):
+    table, target = to_table(X), to_target(y, len(X), weights, task)
     recipe = build_recipe(features, table, target, "lightgbm")
     total = len(features) * (len(features) + 1) / 2
     kept = [Pick(o.formula, "", (), (i + 1) / total) for i, o in enumerate(recipe.outputs)]
@@ -33,6 +36,12 @@ def report_of(X, y, features=(), verdict=HELPED, dropped=(), weights=None):
     return Report(
         collect_facts(table, target, recipe, "lightgbm"), verdict, findings, recipe.stored
     )
+
+
+def text_of(report):
+    page = report if isinstance(report, str) else report.to_html()
+    page = re.sub("</?(b|bdi|code|span)\\b.*?>", "", page.partition("<body>")[2])
+    return " ".join(html.unescape(re.sub("<.*?>", " ", page)).split())
 
 
 def plotted(report, column, label):
@@ -210,15 +219,126 @@ def test_report_of_a_fit_survives_pickling(strategy, tmp_path):
     assert ("not verified" in page) == (strategy == "paper")
 
 
-MEASURE = """[...document.querySelectorAll("iframe")].map(({contentDocument: page}) => ({
-  text: page.body.innerText,
-  overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-  foreign: page.querySelectorAll("script, img, link, [src], [href]").length,
-  formulas: [...page.querySelectorAll("article h3")].map(h => h.textContent),
-  narrowest: Math.min(...[...page.querySelectorAll(".plot svg")].map(s => s.clientWidth)),
-  bars: [...page.querySelectorAll("article:last-child .new g")].map(
-    g => (g.querySelector(".c0")?.getBBox().width ?? 0) / g.parentNode.clientWidth),
-}))"""
+def test_a_number_is_plotted_by_its_mean_worked_out_by_hand():
+    X = pd.DataFrame({"size": [1] * 20 + [5] * 20})
+    y = np.array([90, 110] * 10 + [280, 320] * 10)
+    report = report_of(X, y, [Feature(t.Square, (0,))], SQUARED, task="regression")
+    plots = report.to_frame("plots").query("column == 'square(size)'")
+    assert plots[["bin", "rows", "mean"]].to_numpy().tolist() == [["1", 20, 100], ["25", 20, 300]]
+    within = (20 * 100 + 20 * 400) / 38
+    assert report.to_frame()["separation"][0] == pytest.approx(1 - within / y.var(ddof=1))
+    page = text_of(report)
+    assert "cut the model's squared error by 20.0%, from 2,500,000 to 2,000,000" in page
+    assert not re.search("classes|log loss|labelled", page, re.IGNORECASE)
+
+
+@pytest.mark.parametrize("leak", ["tax", "mostly equal", "any claim", "codes", None])
+def test_columns_that_give_a_number_away(leak):
+    random = np.random.default_rng(1)
+    y, noise = np.sort(random.lognormal(0, 1.5, 3_000)), random.normal(size=3_000)
+    X = pd.DataFrame({"strong": np.log(y) + 0.3 * noise, "constant": 1.0, "coin": noise < 0})
+    if leak == "any claim":
+        y = y * (random.random(3_000) < 0.15)
+    if leak:
+        X["leak"] = {
+            "tax": (100 * np.sqrt(y)).round(),
+            "mostly equal": np.where(noise > 2.2, random.permutation(y), y),
+            "any claim": y > 0,
+            "codes": [f"c{i // 50 * 7 % 60}" for i in range(3_000)],
+        }[leak]
+    report = report_of(X, y, task="regression")
+    assert report.to_frame("suspects")["column"].tolist() == ["leak"] * bool(leak)
+
+
+def test_a_curves_knots_are_listed_and_a_sum_is_plotted_as_its_formula_reads():
+    X, y = product_table()
+    X = X + 100
+    total = Feature(t.WeightedSum, (0, 1), (("weights", (1.0, 2.0)),))
+    bend = {"knots": (-2.0, 0.0, 3.0), "heights": (1.5, -1.0, 4.0), "missing": 0.25, "label": 1}
+    report = report_of(X, y, [total, Feature(t.Curve, (total,), tuple(bend.items()))])
+    plain, curved = report.facts.features
+    assert plain.formula == curved.inner.name == "a + 2 * b"
+    assert plain.profile.bins == curved.inner.bins
+    median = float(plain.profile.bins[4].removeprefix("from "))
+    assert median == pytest.approx((X["a"] + 2 * X["b"]).median(), abs=0.3)
+    knots = report.to_frame("curves")
+    assert knots["knot"][:3].tolist() == pytest.approx([298, 300, 303], abs=0.3)
+    assert knots["height"].tolist() == [1.5, -1, 4, 0.25]
+    assert re.search(r"Knots: 29\S+ → 1.5; \S+ → -1; 30\S+ → 4; missing → 0.25", text_of(report))
+
+
+def test_only_a_sure_gain_without_a_leak_is_green():
+    X, y = product_table()
+
+    def mood(X, verdict):
+        page = report_of(X, y, [Feature(t.Product, (0, 1))], verdict).to_html()
+        return re.search('id="verdict" class="card (.*?)"', page)[1]
+
+    assert mood(X, HELPED) == "helped"
+    assert mood(X, replace(HELPED, low=-0.01)) == mood(X.assign(leak=y), HELPED) == "doubt"
+    assert mood(X, replace(HELPED, scoring="f1", score_low=-0.01)) == "doubt"
+
+
+def test_a_rejected_gain_is_not_headlined_and_a_next_step_is_offered():
+    verdict = Verdict(False, "Nothing helped.", 500, 0.5, 0.445, 0.11, 0.05, 0.2)
+    report = report_of(*product_table(), verdict=verdict)
+    assert not re.search(r"<b>[^<]*11\.0%|class=.gauge", report.to_html().partition("<body>")[2])
+    assert "not to be trusted" in text_of(report)
+    assert "keep_rows=True" in text_of(report)
+    assert "--keep-rows" in text_of(report.about(file="t.csv"))
+    assert "keep_rows" not in text_of(report.about(parameters={"keep_rows": True}))
+
+
+def test_a_score_over_words_lists_the_words_that_count():
+    random = np.random.default_rng(0)
+    words = random.choice(["senior", "junior", *(f"team{i}" for i in range(40))], (2_000, 4))
+    y = (words == "senior").sum(1) - (words == "junior").sum(1) + random.normal(0, 0.2, 2_000)
+    X = pd.DataFrame({"title": list(map(" ".join, words))})
+    score = Feature(t.TRANSFORMATIONS["word_score"], (0,), variant=0)
+    report = report_of(X, y, [score], SQUARED, task="regression")
+    assert re.search("Raised most by “senior”.*Lowered most by “junior”", text_of(report))
+
+
+MEASURE = """[...document.querySelectorAll("iframe")].map(({contentDocument: page}) => {
+  page.querySelectorAll("details").forEach(part => part.open = true);
+  const all = selector => [...page.querySelectorAll(selector)];
+  const style = element => getComputedStyle(element);
+  return {
+    text: page.body.innerText,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    cut: all("main :not(svg, svg *)").filter(e => e.scrollWidth > e.clientWidth + 1 &&
+      !e.querySelector("svg")).map(e => e.textContent),
+    foreign: all("script, img, link, [src], [href]").length,
+    formulas: all("article h3").map(h => h.textContent),
+    operands: all("article h3 bdi").map(name => name.getBoundingClientRect().left),
+    narrowest: Math.min(...all(".plot svg").map(s => s.clientWidth)),
+    bars: all("article:last-child .new .plot svg").map(
+      svg => (svg.querySelector(".c0")?.getBBox().width ?? 0) / svg.clientWidth),
+    legends: all(".legend").map(legend => [...legend.querySelectorAll("rect")].map(
+      key => [key.closest("span").textContent, style(key).fill])),
+    card: style(page.querySelector(".card")).backgroundColor,
+    inks: [...new Set(all("h1, p, dd, li, bdi, b").map(e => style(e).color))],
+  };
+})"""
+
+
+def measured(browser, reports, widths, *options):
+    frames = "".join(
+        f'<iframe width={width} srcdoc="{html.escape(report.to_html())}"></iframe>'
+        for width in widths
+        for report in reports
+    )
+    return browser(frames, MEASURE, *options)
+
+
+def amounts_report():
+    """Large numbers, a curve, and names that run from right to left."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.lognormal(17, 1, (800, 2)), columns=["חוב", "הכנסה שנתית"])
+    bend = {"knots": (1e7, 3e7, 9e7), "heights": (-2e8, 0.0, 5e8), "missing": 0.0, "label": 0}
+    features = [Feature(t.Curve, (0,), tuple(bend.items())), Feature(t.Ratio, (0, 1))]
+    y = 1e9 * np.log(X["חוב"] / X["הכנסה שנתית"])
+    return report_of(X, y, features, SQUARED, task="regression")
 
 
 def test_pages_in_a_browser_at_desktop_and_phone_widths(browser):
@@ -226,26 +346,54 @@ def test_pages_in_a_browser_at_desktop_and_phone_widths(browser):
     good = report_of(X, y, [Feature(t.Product, (0, 1)), Feature(t.Sum, (0, 2))])
     nothing = report_of(X, y, [], REJECTED, [Pick("a / c", "ratio", ("a", "c"), 1.0, "no gain")])
     awkward = awkward_report()
-    frames = "".join(
-        f'<iframe width={width} srcdoc="{html.escape(report.to_html())}"></iframe>'
-        for width in (1280, 360)
-        for report in (good, nothing, awkward)
-    )
-    pages = browser(frames, MEASURE)
-    assert [(page["overflow"], page["foreign"]) for page in pages] == [(0, 0)] * 6
+    pages = measured(browser, (good, nothing, awkward, amounts_report()), (1280, 360))
+    assert [(page["overflow"], page["cut"], page["foreign"]) for page in pages] == [(0, [], 0)] * 8
     assert min(page["narrowest"] for page in pages) >= 40
     shares = plotted(good, "a*b", "True" if y.mean() <= 0.5 else "False")["share"].tolist()
-    for page in pages[0::3]:
+    for page in pages[0::4]:
         assert page["formulas"] == ["a + c", "a * b"]  # The larger contribution comes first.
         assert page["bars"] == pytest.approx(shares, abs=0.01)
         for words in ("2 features added", "cut the model's log loss by 20.0%", "15.0% to 25.0%"):
             assert words in page["text"]
-    for page in pages[1::3]:
+    for page in pages[1::4]:
         for words in ("No features added", "raised the model's log loss by 2.0%", "a / c", "1,234"):
             assert words in page["text"]
-    for page in pages[2::3]:
+    for page in pages[2::4]:
         assert page["formulas"][::-1] == [feature.formula for feature in awkward.facts.features]
         assert f"{MARKUP} predicts the label" in page["text"]
+        first, *others = page["legends"]
+        assert len({colour for _, colour in first}) == 6 and others == [first] * 3
+    for page in pages[3::4]:
+        assert re.search(r"from \d\d,\d00,000", page["text"])
+        assert page["operands"][0] < page["operands"][1]
+
+
+def contrast(*colours):
+    channels = np.array([re.findall(r"\d+", colour) for colour in colours], float) / 255
+    light = ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
+    return light.max() / light.min()
+
+
+@pytest.mark.parametrize("is_dark", [False, True])
+def test_all_text_can_be_read_in_either_theme(browser, is_dark):
+    option = f"--blink-settings=preferredColorScheme={int(not is_dark)}"
+    (page,) = measured(browser, [awkward_report()], [800], option)
+    assert (contrast(page["card"], "rgb(0, 0, 0)") < 2) == is_dark
+    assert min(contrast(page["card"], ink) for ink in page["inks"]) > 4.5
+
+
+def test_a_print_without_backgrounds_keeps_the_legends_colours_and_dark_ink(chromium, tmp_path):
+    X, _ = product_table()
+    report = report_of(X, np.digitize(X["a"] * X["b"], [-0.3, 0.3]), [Feature(t.Product, (0, 1))])
+    no_bars = "<style>.plot svg { display: none !important }</style>"
+    dark, pdf = "--blink-settings=preferredColorScheme=0", tmp_path / "report.pdf"
+    chromium(report.to_html() + no_bars, dark, f"--print-to-pdf={pdf}")
+    fills = set()
+    for stream in re.findall(rb"stream\n(x.*?)\nendstream", pdf.read_bytes(), re.DOTALL):
+        for colour in re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", zlib.decompress(stream)):
+            fills.add(bytes(round(255 * float(channel)) for channel in colour).hex())
+    assert {"2b76cf", "e69f00", "009e73", "1a2230"} <= fills
+    assert not {"e6e9ee", "1d2128"} & fills  # The dark theme's ink and card.
 
 
 def test_report_leaves_a_notebooks_page_alone(browser):
