@@ -27,6 +27,7 @@ PLOTTED_SOURCES = 3
 RANKED_COLUMNS = 24
 STRONGEST_COLUMNS = 4
 LISTED_WORDS = 6  # Each way.
+SLIGHT_WORD = 0.2  # A share of the strongest word's points.
 RESHAPING = (Band, Curve, LogOdds)
 
 
@@ -199,4 +200,5 @@ def _words(score: WordScore, result: int) -> tuple[tuple[str, float], ...]:
     points = score.points[result].mean(axis=0)
     order = np.argsort(-points, kind="stable")
     ends = dict.fromkeys([*order[:LISTED_WORDS], *order[::-1][:LISTED_WORDS]])
-    return tuple((score.terms[i], float(points[i])) for i in ends if points[i])
+    least = SLIGHT_WORD * np.abs(points).max(initial=0)
+    return tuple((score.terms[i].strip(), float(points[i])) for i in ends if abs(points[i]) > least)

@@ -296,7 +296,7 @@ def test_a_score_over_words_lists_the_words_that_count():
     X = pd.DataFrame({"title": list(map(" ".join, words))})
     score = Feature(t.TRANSFORMATIONS["word_score"], (0,), variant=0)
     report = report_of(X, y, [score], SQUARED, task="regression")
-    assert re.search("Raised most by “senior”.*Lowered most by “junior”", text_of(report))
+    assert "Raised most by “senior”. Lowered most by “junior”." in text_of(report)
 
 
 MEASURE = """[...document.querySelectorAll("iframe")].map(({contentDocument: page}) => {
