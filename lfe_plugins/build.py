@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -56,18 +55,14 @@ class Builder:
         self._steps: list[Step] = []
         self._slots: dict[Term, int] = {i: i for i in range(len(table.columns))}
         self._origins: dict[int, tuple[Step, int]] = {}  # A slot's step, and which of its results.
-        self._values = dict(enumerate(table.values))
+        self._values: dict[int, np.ndarray] = {}
         self._ratings = fold_ratings or FoldRatings(table, target, self._rows)
         self._folds = FoldChooser(self._ratings, self._rows, self.limits)
 
     def add(self, features: Iterable[Term]) -> None:
-        wanted = dict.fromkeys(part for feature in features for part in parts_of(feature))
-        together: dict[Feature, list[Feature]] = {}
-        for feature in wanted:
-            if isinstance(feature, Feature) and feature not in self._slots:
-                together.setdefault(replace(feature, variant=None), []).append(feature)
-        for variants in together.values():
-            self._fit(variants)
+        for variants in fitted_together(features):
+            if new := [feature for feature in variants if feature not in self._slots]:
+                self._fit(new)
 
     def values(self, term: Term) -> np.ndarray:
         if term not in self._slots:
@@ -88,12 +83,10 @@ class Builder:
             self.table, self.target, limits or self.limits, self.seed, self._rows, self._ratings
         )
 
-    def on(self, rows: np.ndarray) -> Builder:
-        """What is fitted so far, to be computed on these rows only."""
-        if len(rows) == len(self.table):
-            return self
-        twin = copy(self)
-        twin._values = {slot: values[rows] for slot, values in self._values.items()}
+    def on(self, table: Table, target: Target) -> Builder:
+        """For other rows of the same table. What either of the two fits, both have."""
+        twin = Builder(table, target, self.limits, self.seed)
+        twin._steps, twin._slots, twin._origins = self._steps, self._slots, self._origins
         return twin
 
     def formulas(self, terms: Sequence[Term]) -> list[str]:
@@ -142,11 +135,22 @@ class Builder:
             self._origins[slot] = step, output
 
     def _slot_values(self, slot: int) -> np.ndarray:
+        if slot < len(self.table.columns):
+            return self.table.values[slot]
         if slot not in self._values:
             step, output = self._origins[slot]
             results = step.transformation.evaluate([self._slot_values(i) for i in step.inputs])
             self._values.update(enumerate(results, start=slot - output))
         return self._values[slot]
+
+
+def fitted_together(terms: Iterable[Term]) -> list[list[Feature]]:
+    """The features of each step that these terms need, inputs first."""
+    together: dict[Feature, list[Feature]] = {}
+    for part in dict.fromkeys(part for term in terms for part in parts_of(term)):
+        if isinstance(part, Feature):
+            together.setdefault(replace(part, variant=None), []).append(part)
+    return list(together.values())
 
 
 def _check_row_by_row(fitted: Transformation, inputs: Sequence[np.ndarray]) -> None:

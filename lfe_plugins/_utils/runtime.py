@@ -31,7 +31,7 @@ class Runtime:
         self._bar = None
         if show:
             layout = "{desc:<8}|{bar}| {elapsed}"
-            self._bar = tqdm(total=len(STAGES), leave=False, bar_format=layout)
+            self._bar = tqdm(total=len(STAGES), leave=False, bar_format=layout, miniters=0)
 
     def __enter__(self) -> Runtime:
         return self
@@ -54,12 +54,15 @@ class Runtime:
 
     def check(self) -> None:
         """A model that is cut short would flatter every feature, so it is given up instead."""
+        if self._bar is not None:
+            self._bar.update(0)  # It shows the time.
         if self.left(FITS_END) < 0:
             raise OutOfTime
 
-    def begin(self, stage: str) -> None:
+    def begin(self, stage: str, done: float = 0.0) -> None:
+        """`done` is the share of the stage that has passed."""
         if self._bar is not None:
-            self._bar.n = STAGES.index(stage)
+            self._bar.n = STAGES.index(stage) + done
             self._bar.set_description_str(stage)
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:

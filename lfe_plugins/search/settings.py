@@ -100,5 +100,7 @@ SURVIVING = 0.15
 CLEAR = 1.5
 # A model that removes this share of guessing's loss leaves nothing to measure.
 SOLVED = {"classification": 0.995, "regression": 0.99999}
+# Rows that settle any state but a lookup's, and those that settle one cell of a lookup.
+STATE_ROWS, CELL_ROWS = 300_000, 400
 # Rows times features that state is learnt from, which sizes that step for a time budget.
 ROWS_PER_SECOND = 3_000_000

@@ -25,17 +25,15 @@ from lfe_plugins.search.evidence import Evidence, Profile, check_on_runs, gather
 from lfe_plugins.search.families import Shared, searched
 from lfe_plugins.search.findings import findings_of
 from lfe_plugins.search.guide import rough_fits
+from lfe_plugins.search.learning import final_recipe
 from lfe_plugins.search.pooling import Pooled, pool
 from lfe_plugins.search.problem import Problem, Request
-from lfe_plugins.search.screen.greedy import Choice
 from lfe_plugins.search.select import select
-from lfe_plugins.search.shaping import shape_for_model
 from lfe_plugins.search.splits import Splits, make_splits
 from lfe_plugins.search.splits.given import weighed_rows
 from lfe_plugins.search.verify import Gain
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
-from lfe_plugins.transformations import Feature
 from lfe_plugins.verdict import Findings, Verdict
 
 OUT_OF_TIME = "Nothing was added: no feature was verified in the time allowed."
@@ -146,8 +144,7 @@ def _search(
             nothing, trial, verdict, findings_of(problem, rotations, (), reasons), evidence
         )
 
-    runtime.begin("recipe")
-    recipe, features = _recipe(pooled.kept, problem, table, target)
+    recipe, features = final_recipe(pooled.kept, problem, table, target)
     kept = [(output.formula, pick) for output, pick in zip(recipe.outputs, features.values())]
     findings = findings_of(problem, rotations, kept, pooled.dropped, pooled.support)
     return Result(recipe, trial, verdict, findings, evidence)
@@ -180,19 +177,3 @@ def _is_solved(problem: Problem) -> bool:
     target = problem.splits.target.take(tested)
     signal = Gain.of(target.blind(), problem.out_of_fold[tested], target, tested)
     return signal.share > settings.SOLVED[target.task]
-
-
-def _recipe(
-    picks: list[Choice], problem: Problem, table: Table, target: Target
-) -> tuple[Recipe, dict[Feature, Choice]]:
-    """State is learnt again from all the rows, or from as many as a time budget allows."""
-    request, searched_rows = problem.request, len(problem.rows)
-    affordable = settings.ROWS_PER_SECOND * problem.guide.runtime.left(0.95) / len(picks)
-    rows, target = target.sample(int(np.clip(affordable, searched_rows, len(target))), request.seed)
-    builder = Builder(
-        table if len(rows) == len(table) else table.take(rows), target, request.limits, request.seed
-    )
-    builder.add(pick.feature for pick in picks)
-    rows, sample = target.sample(settings.MAX_ROWS, request.seed)
-    features = shape_for_model(picks, problem, builder.on(rows).values, sample)
-    return builder.recipe(list(features), request.fills), features

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
@@ -107,7 +108,8 @@ class Cells:
     ) -> Cells:
         """The commonest of those that have `least_rows`, among the `counted` rows."""
         keys = [as_key(key) if has_fractions(key) else key for key in keys]
-        cell = np.unique(_number_cells(keys)[1], return_inverse=True)[1]
+        cell = _number_cells(keys)[1]
+        cell = pd.factorize(cell, sort=True)[0] if len(keys) > 1 else cell
         counts = np.bincount(cell, counted)
         example = np.empty(len(counts), np.int64)
         example[cell] = np.arange(len(cell))
@@ -228,7 +230,7 @@ def _number_cells(keys: Any) -> tuple[list[np.ndarray], np.ndarray]:
     """Each key's levels, and for each row one integer that stands for its combination."""
     levels, numbers = [], np.zeros(len(keys[0]), np.int64)
     for key in keys:
-        known, codes = np.unique(_without_nan(key), return_inverse=True)
+        codes, known = pd.factorize(np.asarray(_without_nan(key)), sort=True)
         levels.append(known)
         numbers = numbers * len(known) + codes
     return levels, numbers
