@@ -46,28 +46,33 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
     explain(residual, known, least / 2)
     kept: list[Choice] = []
     dropped: dict[Choice, str] = {}
-    for name in families:
-        # Each metric stores rows of its own, so one rotation's must do.
-        sources = rotations[:1] if name == NEIGHBOURS else rotations
-        picks = {p.feature: (p, r) for r in reversed(sources) for p in r.families.get(name, ())}
+    request = problem.request
+    is_additive = request.model.is_additive
+    # Trees can use two features that say much the same, so their families are picked apart.
+    for names in [families] if is_additive else [[name] for name in families]:
+        picks = {
+            pick.feature: (pick, rotation)
+            for name in names
+            # Each metric stores rows of its own, so one rotation's must do.
+            for rotation in reversed(rotations[:1] if name == NEIGHBOURS else rotations)
+            for pick in rotation.families.get(name, ())
+        }
+        is_set = names == [HISTORY]  # Those hold up together, or not at all.
         offered = []
         for feature, (pick, rotation) in picks.items():
-            own = support[feature]
-            stays = name == HISTORY or _holds_up(own)  # Those hold up as a set, or not at all.
+            stays = is_set or _holds_up(support[feature])
             dropped[pick] = OUTDONE if stays else RODE_ALONG
             if stays:
                 bins = residual.bins(rotation.builder.values(feature))
-                offered.append(replace(pick.candidate, bins=bins, boost=own.recurrence))
-        room = min(family_limit(problem.request, name), problem.request.limit - len(kept))
-        # Trees can use two features that say much the same, so their families are picked apart.
-        is_additive = problem.request.model.is_additive
-        leftover = settings.LEFTOVER / (4 if is_additive else 1)
-        own_residual = residual if is_additive else residual.copy()
-        if name == HISTORY:
-            chosen = choose_together(own_residual, offered, known, room, problem.request.seed)
+                offered.append(
+                    replace(pick.candidate, bins=bins, boost=support[feature].recurrence)
+                )
+        room = min(family_limit(request, names[0]), request.limit - len(kept))
+        if is_set:
+            chosen = choose_together(residual, offered, known, room, request.seed)
         else:
-            chosen = choose(own_residual, offered, known, room, least, leftover)
-        known = known + [choice.candidate for choice in chosen] * is_additive
+            leftover = settings.LEFTOVER / (4 if is_additive else 1)
+            chosen = choose(residual.copy(), offered, known, room, least, leftover)
         kept += chosen
         for choice in chosen:
             del dropped[picks[choice.feature][0]]
