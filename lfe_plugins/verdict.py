@@ -73,7 +73,8 @@ class Verdict:
     @property
     def change(self) -> str:
         """The two losses, as in "0.4120 to 0.3871"."""
-        form = ".4f" if self.loss_name == "log loss" else ",.4g"
+        form = ",.0f" if self.loss_after >= 1_000 else "#.4g"
+        form = ".4f" if self.loss_name == "log loss" else form
         return f"{self.loss_before:{form}} to {self.loss_after:{form}}"
 
     @property

@@ -123,3 +123,20 @@ def test_a_season_that_has_not_come_round_is_not_learnt():
 )  # fmt: skip
 def test_calendar_columns_are_known_by_name_and_range(name, most, period):
     assert period_of(name, np.append(np.arange(most + 1), nan)) == period
+
+
+@pytest.mark.parametrize("model", ["lightgbm", "linear"])
+def test_months_and_days_that_are_numbers_enter_no_sum(model):
+    X, random = sales(3_000)
+    X = X.assign(month=X.sold.dt.month, day=X.sold.dt.day).drop(columns="sold")
+    y = np.sin((X.day + 4.25 * X.month) / 6) + random.normal(0, 0.3, len(X))
+    found = formulas_of(LFETransformer(model).fit(X, y))
+    assert found and not re.search(r"(day|month) [-+]|[-+*] (day|month)", " ".join(found))
+
+
+def test_months_that_a_file_has_not_finished_are_left_alone():
+    X, random = sales(200)
+    X = pd.DataFrame({"month": X.sold.sort_values().dt.month, "fee": random.normal(size=len(X))})
+    y = X.month % 2 + np.abs(X.fee) + random.normal(0, 0.3, len(X))
+    found = " ".join(formulas_of(LFETransformer("linear").fit(X, y)))
+    assert "fee" in found and "month" not in found.replace("folds by month", "")

@@ -216,6 +216,11 @@ def test_limits_hold_for_text():
     assert found == "number_in(area)"
 
 
+def test_text_is_read_where_every_other_column_is_excluded():
+    X, effects = titles(1_500, 0, 100)
+    assert "word_score(title)" in formulas_of(LFETransformer(exclude=["fee"]).fit(X, effects))
+
+
 def test_suggestions_for_a_numeric_label():
     (X, effects), wanted = titles(1_500, 0, 100), 'label_mean(part(title, " ", 1))'
     options = {"transformations": [], "suggestions": ["letter_score(title)", wanted]}

@@ -33,6 +33,7 @@ class Profile:
     columns: int
     classes: int
     levels: int  # Of the category that has most.
+    capped: float  # The share of the label's variance that lies beyond its caps.
     sketch: np.ndarray  # The Quantile Sketch Array of the strongest feature.
 
     @classmethod
@@ -51,6 +52,7 @@ class Profile:
             max(len(problem.importances), 1),
             len(target.means()),
             int(design.matrix[:, design.categorical].max(initial=0)) + 1,
+            target.capped_share(),
             np.sqrt(quantile_sketch(strongest.candidate.bins[:, None], truth, bins=4)).ravel(),
         )
 

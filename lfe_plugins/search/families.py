@@ -56,6 +56,10 @@ class Screen:
         self.least = least_gain(residual)
         self.operands = column_operands(space)
         self.bare = singles.bare_columns(self.operands, residual)
+        self.operands = [  # Months and days enter no sum.
+            replace(each, number=None) if each.number in space.calendar.keys else each
+            for each in self.operands
+        ]
         found, past = extracts(space, residual), derived_columns(space, residual, request.offered)
         self.extracts, self.past = self._counted(found.candidates), self._counted(past.candidates)
         self.operands += found.operands + past.operands

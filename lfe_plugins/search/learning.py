@@ -17,6 +17,7 @@ from lfe_plugins.search.shaping import shape_for_model
 from lfe_plugins.table import Table
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Count, Feature, Repeats
+from lfe_plugins.transformations.feature import columns_of
 from lfe_plugins.transformations.keyed import Cells, Lookup
 
 
@@ -49,6 +50,8 @@ def final_recipe(
 
 def _helpful_rows(feature: Feature, builder: Builder) -> float:
     kind = feature.transformation
+    if any(builder.table.columns[i].kind == "text" for i in columns_of(feature)):
+        return 0  # Each further row would have to be parsed.
     if issubclass(kind, (Count, Repeats)):
         return np.inf
     if not issubclass(kind, Lookup):

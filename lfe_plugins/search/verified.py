@@ -162,8 +162,8 @@ def _obstacle(table: Table, splits: Splits, request: Request) -> str:
     if not is_offered and not any(map(request.limits.allows, searched(request.model))):
         return "the verified strategy tries none of the given transformations by itself"
     if not table.readable() + table.derived():
-        return "every column is an ID, free text or empty"
-    if not request.limits.divide(table.readable() + table.derived()):
+        return "every column is an ID or empty"
+    if not request.limits.divide(table.readable() + table.derived() + table.positions("text")):
         return "exclude and combine leave no column for a feature to read"
     if not splits.are_enough():
         return "there are too few rows, or groups, to search on some and verify on others"

@@ -69,6 +69,10 @@ class Target(ABC):
         """For each class, the value that the user's y had."""
         return np.array(self.originals or self.classes)
 
+    def capped_share(self) -> float:
+        """Of the labels' variance, what `truth` leaves out."""
+        return 0.0
+
     def remarks(self) -> tuple[str, ...]:
         """What a verdict should say of these labels."""
         return ()

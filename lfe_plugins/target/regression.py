@@ -119,9 +119,12 @@ class Regression(Target):
         answers = np.ravel(estimator.predict(X)).astype(float)
         return answers[:, None], answers
 
+    def capped_share(self) -> float:
+        return float(1 - self.truth(0).var() / self.labels.var()) if np.ptp(self.labels) else 0.0
+
     def remarks(self) -> tuple[str, ...]:
         capped = self.truth(0)
-        if capped.var() > 0.9 * self.labels.var():
+        if self.capped_share() < 0.1:
             return ()
         return (
             "The label has outliers or a long tail. In these figures, "

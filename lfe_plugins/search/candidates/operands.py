@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from lfe_plugins.search.screen import kernels
 from lfe_plugins.search.screen.space import SearchSpace
-from lfe_plugins.transformations import CALENDAR, Band, DaysBetween
+from lfe_plugins.transformations import CALENDAR, Band
 from lfe_plugins.transformations.feature import Feature, Term, columns_of
 from lfe_plugins.transformations.statistics import spread
 
 BANDS = 8
 ROWS_PER_LEVEL = 4  # A number that repeats less than this is continuous.
 FEW_LEVELS = 16
-MAX_DATES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +80,6 @@ def _operands(space: SearchSpace, column: int) -> list[Operand]:
     return operands
 
 
-def date_features(space: SearchSpace) -> list[Feature]:
-    dates = space.columns("datetime")[:MAX_DATES]
-    wanted: list[tuple[Any, tuple[int, ...]]] = [(part, (i,)) for i in dates for part in CALENDAR]
-    wanted += [(DaysBetween, (i, j)) for i in dates for j in dates if i < j]
-    features = []
-    for transformation, inputs in wanted:
-        zone, *others = {space.table.columns[i].zone for i in inputs}
-        if space.allows(transformation) and space.limits.may_read(inputs):
-            features.append(Feature(transformation, inputs, (("zone", "UTC" if others else zone),)))
-    return list(filter(space.builder.varies, features))
-
-
 def feature_operand(space: SearchSpace, feature: Feature, as_keys: bool = False) -> Operand:
     """A feature as a number, or the cross of its keys."""
     best = max(space.importances.values(), default=1.0)  # For a column that the guide did not see.
@@ -106,8 +92,6 @@ def feature_operand(space: SearchSpace, feature: Feature, as_keys: bool = False)
         banded = any(getattr(key, "transformation", None) is Band for key in feature.inputs)
         return Operand(None, feature.inputs, codes.astype(float), codes, importance, banded)
     values = space.builder.values(feature)
-    if feature.transformation in CALENDAR:
-        return Operand(feature, (feature,), values, codes_of(values), importance)
     return Operand(feature, (), values, codes, importance)
 
 

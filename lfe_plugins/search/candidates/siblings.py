@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
 import numpy as np
 
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
+from lfe_plugins.table.scalars import words_in
 from lfe_plugins.transformations import Feature, Highest, Lowest, Range, Total
 from lfe_plugins.transformations.statistics import quantiles
 
@@ -35,8 +35,7 @@ def _siblings(space: SearchSpace) -> list[tuple[int, ...]]:
         values = space.table.values[i][:: 1 + len(space.table) // 1_000]
         low, high = quantiles(values, [0.02, 0.98])
         sizes[i] = np.log(max(-low, high, 1e-30))
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", space.table.columns[i].name).lower()
-        for word in dict.fromkeys(re.findall(r"[^\W\d_]+", name)):
+        for word in dict.fromkeys(words_in(space.table.columns[i].name)):
             alike[word].append(i)
         if high - low in range(1, 11) and high.is_integer():
             alike[f"up to {high}"].append(i)

@@ -85,7 +85,8 @@ def score_inputs(space: SearchSpace) -> list[list[Term]]:
     """The leading numbers as they are, and again with the skewed ones as logs."""
     counts = np.bincount(space.target.strata())
     limit = min(SCORE_COLUMNS, (counts.sum() - counts.max()) // ROWS_PER_COEFFICIENT)
-    lists = (columns[:limit] for columns in space.column_lists("number"))
+    amounts = [i for i in space.columns("number") if i not in space.calendar.keys]
+    lists = (columns[:limit] for columns in space.limits.divide(amounts))
     return [inputs for columns in lists if len(columns) > 1 for inputs in _forms(space, columns)]
 
 

@@ -14,6 +14,7 @@ from lfe_plugins.search import settings
 from lfe_plugins.search.screen import kernels
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.table import Table
+from lfe_plugins.table.calendar import Calendar
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve, Transformation
 from lfe_plugins.transformations.across import Across
@@ -44,9 +45,14 @@ class SearchSpace:
     def limits(self) -> Limits:
         return self.builder.limits
 
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar.of(self.table, self.order)
+
     def columns(self, *kinds: str) -> list[int]:
         """Those that a feature may read, the most important first."""
-        readable = (i for i in self.importances if self.limits.may_read([i]))
+        lasting = (i for i in self.importances if i not in self.calendar.passing)
+        readable = (i for i in lasting if self.limits.may_read([i]))
         return [i for i in readable if self.table.columns[i].kind in kinds]
 
     def column_lists(self, *kinds: str) -> list[list[int]]:
