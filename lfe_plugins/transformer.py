@@ -19,7 +19,7 @@ from lfe_plugins.history.memory import Memory
 from lfe_plugins.history.past import Past
 from lfe_plugins.models import accepts_missing, kind_of, task_for, title_of
 from lfe_plugins.recipe import Recipe
-from lfe_plugins.report import Report, collect_facts
+from lfe_plugins.report import Report, Setup, collect_facts
 from lfe_plugins.table import Table, to_table
 from lfe_plugins.table.partitioned import is_partitioned
 from lfe_plugins.target import TASKS, Target, to_target
@@ -28,6 +28,7 @@ from lfe_plugins.transformations.limits import Limits, limits_of
 from lfe_plugins.verdict import Findings, Verdict
 
 if TYPE_CHECKING:
+    from lfe_plugins.search.guesses import Guesses
     from lfe_plugins.search.problem import Request
 
 STRATEGIES = ("verified", "paper")
@@ -195,9 +196,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             self.cv = list(self.cv)
         past = (X, y) if history is None else (history, history_labels)
         label = getattr(y, "name", None)
+        given_rows = 0
         if is_partitioned(X):
             seed = seed_of(self.random_state)
-            X, y, groups, sample_weight, task = draw_sample(
+            X, y, groups, sample_weight, task, given_rows = draw_sample(
                 X, y, groups, sample_weight, self.cv, seed, task
             )
         self._memory: Memory | None = None
@@ -206,6 +208,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
                 table = self._fit_history(X, y, groups, sample_weight, task, label, past, runtime)
             else:
                 table = self._fit_rows(X, y, groups, sample_weight, task, runtime)
+        self._setup = Setup(label=label if isinstance(label, str) else "", given_rows=given_rows)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
@@ -246,7 +249,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             stored += (
                 f"The transformer remembers {len(memory.rows):,} training rows, as a pickle will.",
             )
-        return Report(self._facts, self.verdict_, self.findings_, stored)
+        setup = replace(getattr(self, "_setup", Setup()), parameters=self.get_params(deep=False))
+        return Report(self._facts, self.verdict_, self.findings_, stored, setup)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of `transform`'s columns."""
@@ -270,16 +274,17 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         table = to_table(X)
         target = to_target(y, len(table), sample_weight, task)
         table, limits = self._limited(table, target)
+        guesses = None
         if self.strategy == "paper":
             self._fit_paper(table, target, limits)
         else:
             from lfe_plugins.search.splits.time import time_order
 
             cv = self.cv if self.time is None else time_order(X, table, self.time, self.cv)
-            self._search(
+            guesses = self._search(
                 table, target, self._request(X, table, target, limits), cv, groups, runtime
             )
-        self._facts = collect_facts(table, target, self.recipe_, title_of(self.model))
+        self._facts = collect_facts(table, target, self.recipe_, title_of(self.model), guesses)
         return table
 
     def _fit_history(
@@ -312,9 +317,9 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         stage = Stage.of(X, table, target, limits, roles, cv.times, *past, runtime)
         request = self._request(stage.X, stage.own, target, stage.own_limits)
         request = replace(request, limits=stage.limits, offered=stage.offered)
-        self._search(stage.table, target, request, cv, groups, runtime)
+        guesses = self._search(stage.table, target, request, cv, groups, runtime)
         shown = stage.without_entities(self.recipe_)
-        facts = collect_facts(shown, target, self.recipe_, title_of(self.model))
+        facts = collect_facts(shown, target, self.recipe_, title_of(self.model), guesses)
         unread = set(facts.unread).difference(column.name for column in roles.entities)
         self._facts = replace(
             facts, rows=count, columns=len(stage.own.columns), unread=tuple(sorted(unread))
@@ -347,12 +352,13 @@ class LFETransformer(TransformerMixin, BaseEstimator):
 
     def _search(
         self, table: Table, target: Target, request: Request, cv: Any, groups: Any, runtime: Runtime
-    ) -> None:
+    ) -> Guesses | None:
         from lfe_plugins.search.verified import search
 
         result = search(table, target, request, cv, groups, runtime)
         self.recipe_, self.trial_recipe_ = result.recipe, result.trial_recipe
         self.verdict_, self.findings_ = result.verdict, result.findings
+        return result.guesses
 
     def _fit_paper(self, table: Table, target: Target, limits: Limits) -> None:
         from lfe_plugins.search.paper import paper_features

@@ -55,7 +55,7 @@ def test_a_large_frame_is_sampled_by_position_and_keeps_its_rare_class(monkeypat
     X = dd.from_pandas(frame[["row"]], npartitions=6)
     X, frame = X[X["row"] // 500 != 2], frame[frame["row"] // 500 != 2]  # One empty partition.
     y = dd.from_pandas(frame["y"], npartitions=4)
-    taken, labels, groups, weights, _ = partitioned.draw_sample(X, y, frame["row"], None, None, 0)
+    taken, labels, groups, weights, *_ = partitioned.draw_sample(X, y, frame["row"], None, None, 0)
     assert 97 <= len(taken) <= 100
     assert taken["row"].is_monotonic_increasing
     assert_array_equal(groups, taken["row"])

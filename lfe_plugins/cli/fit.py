@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lfe_plugins.cli import printable
@@ -24,6 +25,7 @@ from lfe_plugins.errors import InputError
 if TYPE_CHECKING:
     from lfe_plugins import LFETransformer
     from lfe_plugins.files.training import TrainingRows
+    from lfe_plugins.report import Report
 
 HELP = "Find features for a CSV or Parquet file, and save their recipe."
 FORMULA_LINES = 4  # In the summary. The recipe and the report hold all of a longer one.
@@ -103,7 +105,7 @@ def run(args: argparse.Namespace) -> None:
         lfe, rows = _fit(args)
         lfe.recipe_.save(recipe_path)
         if report_path:
-            lfe.report().save(report_path)
+            _report(lfe, rows, args).save(report_path)
     if not args.quiet:
         print("\n".join(map(printable, _summary(lfe, rows, args))))
 
@@ -157,6 +159,18 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
         past = FilePast([source], target, show)
     groups = distinct(from_arrow(rows.X[group])).codes if is_entity else rows.groups
     return lfe.fit(rows.X, pd.Series(rows.y, name=target), groups, rows.weights, past), rows
+
+
+def _report(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Report:
+    return lfe.report().about(
+        parameters={**lfe.get_params(deep=False), "time": args.time},
+        label=args.target,
+        file=Path(args.table).name,
+        given_rows=rows.rows_in_file,
+        group=args.group or "",
+        weight=args.weight or "",
+        ignored=args.ignore,
+    )
 
 
 def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Iterator[str]:

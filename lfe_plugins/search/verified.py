@@ -24,6 +24,7 @@ from lfe_plugins.search.decide import (
 from lfe_plugins.search.evidence import Evidence, Profile, check_on_runs, gather
 from lfe_plugins.search.families import Shared, searched
 from lfe_plugins.search.findings import findings_of
+from lfe_plugins.search.guesses import Guesses
 from lfe_plugins.search.guide import rough_fits
 from lfe_plugins.search.learning import final_recipe
 from lfe_plugins.search.pooling import Pooled, pool
@@ -39,7 +40,6 @@ from lfe_plugins.verdict import Findings, Verdict
 OUT_OF_TIME = "Nothing was added: no feature was verified in the time allowed."
 NONE_FOUND = "Nothing helped: no feature improved the model on the rows searched."
 IN_RUNS = "in whole runs of neighbours"
-REJECTED = "The set did not hold up on held-out rows."
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Result:
     verdict: Verdict
     findings: Findings
     evidence: Evidence | None = None
+    guesses: Guesses | None = None
 
 
 def search(
@@ -97,7 +98,8 @@ def search(
     verdict = replace(
         result.verdict, model=model, held_out=how, noticed=noticed, loss_name=target.loss_name
     )
-    return replace(result, verdict=verdict)
+    guesses = Guesses(rows[splits.positions], splits.target, problem.out_of_fold)
+    return replace(result, verdict=verdict, guesses=guesses)
 
 
 def _search(
@@ -139,7 +141,7 @@ def _search(
     first = rotations[0]
     trial = first.recipe(first.picks(names))
     if not verdict.helped:
-        reasons = dict.fromkeys(first.picks(names), REJECTED)
+        reasons = dict.fromkeys(first.picks(names), verdict.reason)
         return Result(
             nothing, trial, verdict, findings_of(problem, rotations, (), reasons), evidence
         )

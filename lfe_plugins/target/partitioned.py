@@ -19,8 +19,8 @@ from lfe_plugins.target.sampling import ClassSample, Tally, are_zero, numbers_in
 
 def draw_sample(
     X: Any, y: Any, groups: Any, sample_weight: Any, cv: Any, seed: int, task: str = "auto"
-) -> tuple[pd.DataFrame, Any, Any, Any, str]:
-    """X, y, groups and weights of a sample, in row order, and the task that all of y poses.
+) -> tuple[pd.DataFrame, Any, Any, Any, str, int]:
+    """X, y, groups and weights of a sample, in row order, then the task and row count of all y.
 
     They need not be partitioned alike.
     """
@@ -52,7 +52,14 @@ def draw_sample(
     if sample_weight is not None:
         weights = weights * row_weights(columns["sample_weight"], len(rows))
     weighted = sample_weight is not None or not sample.complete
-    return frame, columns["y"], columns.get("groups"), weights if weighted else None, task
+    return (
+        frame,
+        columns["y"],
+        columns.get("groups"),
+        weights if weighted else None,
+        task,
+        total.rows,
+    )
 
 
 def _tally(labels: np.ndarray) -> Tally:
