@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -35,7 +36,7 @@ def _siblings(space: SearchSpace) -> list[tuple[int, ...]]:
         values = space.table.values[i][:: 1 + len(space.table) // 1_000]
         low, high = quantiles(values, [0.02, 0.98])
         sizes[i] = np.log(max(-low, high, 1e-30))
-        for word in dict.fromkeys(words_in(space.table.columns[i].name)):
+        for word in dict.fromkeys(re.findall(r"[^\d ]+", words_in(space.table.columns[i].name))):
             alike[word].append(i)
         if high - low in range(1, 11) and high.is_integer():
             alike[f"up to {high}"].append(i)
