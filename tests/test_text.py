@@ -255,3 +255,22 @@ def test_a_long_column_is_judged_by_a_sample_only_if_that_is_clear(
     for rows in (np.arange(10_000), np.arange(50, 90)):
         found = NumberIn().apply(table.take(rows).values[0])
         assert_array_equal(found, np.where(numbers % 7, numbers, nan)[rows])
+
+
+@pytest.mark.parametrize("cells", [[None] * 40, ["!"] * 40, ["a" * 100_000, "b"] * 20], ids=len)
+def test_text_with_nothing_to_learn(cells):
+    X = pd.DataFrame({"x": ["one word", *cells]})
+    recipe = recipe_of(X, *text_features())
+    assert (recipe.features(X[:1])[0, -2:] == 0).all()
+    assert_array_equal(Recipe.from_json(recipe.to_json()).features(X), recipe.features(X))
+
+
+def test_threads_and_rows_without_weight_have_no_say():
+    X, effects = titles(1_500, 0, 100)
+    weights = np.arange(1_500) % 3
+    one, two = (
+        LFETransformer(n_jobs=n).fit(X, labels, sample_weight=weights).recipe_
+        for n, labels in ((1, effects), (2, np.where(weights, effects, effects[::-1])))
+    )
+    assert one.names[0] == "word_score(title)"
+    assert one == two

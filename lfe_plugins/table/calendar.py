@@ -82,7 +82,7 @@ def holds_years(values: np.ndarray) -> bool:
 def _is_passing(values: np.ndarray, period: float) -> bool:
     known = values[~np.isnan(values)]
     levels = len(np.unique(known))
-    return levels < NEARLY_ALL * period and np.count_nonzero(np.diff(known)) < 1.5 * levels
+    return levels < NEARLY_ALL * period and int(np.count_nonzero(np.diff(known))) < 1.5 * levels
 
 
 @lru_cache(maxsize=1_024)

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lfe_plugins.table.strings import FEW, Strings, strings_of
+from lfe_plugins.table.strings import Strings, strings_of
 
 Result = TypeVar("Result")
 
 SHARED_CELLS = 2**16  # With more distinct cells, a few rows parse only their own.
-GLANCE = 3 * FEW
+GLANCE = 300  # Texts, and the letters of each.
 
 
 class Corpus:
@@ -36,10 +36,10 @@ class Corpus:
 
     @cached_property
     def glance(self) -> list[str]:
-        """Some of the texts, from all over the column."""
+        """The starts of some of the texts, from all over the column."""
         some = np.arange(0, len(self), 1 + len(self) // GLANCE)
         cells = self._cells.take(some if self._wanted is None else self._kept[some])
-        return list(filter(None, strings_of(cells).tolist()))
+        return list(filter(None, strings_of(cells).head(GLANCE).tolist()))
 
     def made(self, key: Hashable, make: Callable[[Strings], Result]) -> Result:
         if key not in self._made:
