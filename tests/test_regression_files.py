@@ -93,13 +93,20 @@ def test_labels_are_read_in_the_files_notation(written_as, save):
 
 @pytest.mark.parametrize("task", ["auto", "regression"])
 @pytest.mark.parametrize(
-    ("cell", "problem"), [("", "is missing"), ("NA", "is missing"), ("TBD", "holds 'TBD'")]
+    ("cell", "problem"),
+    [("", "is missing"), ("NA", "is missing"), ("TBD", "holds 'TBD'"), ("inf", "holds 'inf'")],
 )
 def test_a_gap_or_a_word_is_pointed_at_though_it_would_not_be_sampled(task, cell, problem):
     frame = margins().astype({"y": object})
     frame.loc[1_400, "y"] = cell
     with pytest.raises(InputError, match=f"line 1402: 'y' {problem}"):
         rows_of(written(frame, "t.csv"), 10, task)
+
+
+def test_amounts_that_parquet_holds_as_text_are_read_on_request():
+    frame = margins()
+    path = written(frame.astype({"y": str}), "t.parquet")
+    assert_array_equal(rows_of(path, task="regression").y, frame["y"])
 
 
 def test_a_tally_stays_small():

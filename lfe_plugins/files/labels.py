@@ -35,7 +35,8 @@ class Labels:
         """Every row is checked, so a fault does not depend on which rows are sampled."""
         total, stray = Tally(), ""
         for part in parts:
-            numbers = _numbers(source, part, name)
+            numbers = _numbers(source, part, name, task)
+            numbers[np.isinf(numbers)] = np.nan
             no_number = np.isnan(numbers).all(axis=0)
             if not stray and no_number.any():
                 stray = _stray(source, part, name, int(no_number.argmax()))
@@ -59,7 +60,7 @@ class Labels:
 
     def strata(self, part: Part) -> np.ndarray:
         if self.task == "regression":
-            return are_zero(_numbers(self.source, part, self.name))
+            return are_zero(_numbers(self.source, part, self.name, self.task))
         return _present(self.source, part, self.name)
 
     def classes(self, part: Part) -> np.ndarray:
@@ -72,9 +73,11 @@ def _present(source: Source, part: Part, name: str, cells: pa.Array | None = Non
     return np.asarray(labels)
 
 
-def _numbers(source: Source, part: Part, name: str) -> np.ndarray:
+def _numbers(source: Source, part: Part, name: str, task: str) -> np.ndarray:
     """The labels as `Tally` takes them. In text, the decimal mark is not settled yet."""
-    if not isinstance(source, TextSource):
+    is_text = part.table[name].type in (pa.string(), pa.large_string())
+    # Parquet has types, so its text is classes unless the user says otherwise.
+    if not (isinstance(source, TextSource) or (is_text and task == "regression")):
         return numbers_in(_present(source, part, name))
     text = pc.utf8_trim_whitespace(part.table[name].combine_chunks())
     # Numbers with one mark are mostly not numbers with the other, and are slow to fail as such.
@@ -88,7 +91,8 @@ def _numbers(source: Source, part: Part, name: str) -> np.ndarray:
 
 
 def _stray(source: Source, part: Part, name: str, row: int) -> str:
-    cell = str(part.table[name][row].as_py()).strip()
+    value = part.table[name][row].as_py()
+    cell = "" if value is None else str(value).strip()
     if cell.lower() in NO_VALUE:
         return f"{source.where(part, row)}: {_missing(name)}"
     return f"{source.where(part, row)}: {name!r} holds {cell[:40]!r}, which is not a number."
