@@ -47,5 +47,5 @@ class Giveaway:
         count = len(labels)
         if self._are_classes:
             counts = np.bincount(labels)
-            return count - counts @ counts / count
+            return float(count - counts @ counts / count)
         return float(2 * np.sort(labels) @ np.arange(1 - count, count, 2) / count)
