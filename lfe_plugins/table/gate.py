@@ -71,7 +71,8 @@ class Gate:
     """Reads later tables as the table at fit was read. It keeps its lookups between calls.
 
     Only the `wanted` columns are read. `keys` lists the known values of those numbers and codes
-    that serve as keys, so that a batch of new ones is noticed, as it is for a category.
+    that serve as keys, so that a batch of new ones is noticed, as it is for a category. If
+    `worded` is given, only those columns come with their text, which saves time on a single row.
     """
 
     def __init__(
@@ -80,11 +81,14 @@ class Gate:
         named: bool,
         wanted: Collection[int],
         keys: Mapping[int, np.ndarray] | None = None,
+        worded: Collection[int] | None = None,
     ) -> None:
         self._names = [column.name for column in columns]
         self._named = named
         self._readers = {i: reader_of(columns[i]) for i in wanted}
         self._keys = keys or {}
+        for i in () if worded is None else self._readers.keys() - worded:
+            self._readers[i].has_text = False
 
     def open(self, X: Any, complete: bool = False) -> tuple[Frame, Sequence[int]]:
         """X, and the position in it of each column that fit saw.

@@ -79,7 +79,7 @@ class Reader:
     kind: ClassVar[Kind]
     dtypes: ClassVar[str] = ""  # NumPy's letters for the dtypes that need no conversion.
     held: ClassVar[str] = ""  # For messages: the column "held numbers".
-    has_text: ClassVar[bool] = False  # Whether features may read its cells as text.
+    has_text = False  # Whether features may read its cells as text.
 
     def __init__(self, column: Column) -> None:
         self.column = column
