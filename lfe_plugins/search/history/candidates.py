@@ -157,7 +157,8 @@ def _of_sides(proposal: Proposal, sides: tuple[str, str]) -> None:
 def _signed(survey: Survey) -> list[Measure]:
     """The ways in which one side's gain may be the other's loss."""
     label = survey.history.label
-    measures = [m._replace(signed=True) for m in survey.labels + survey.outcomes if m.level is None]
+    numbers = [m for m in survey.labels + survey.outcomes if m.level is None]
+    measures = [m._replace(signed=True) for m in numbers if not survey.is_amount(m.of)]
     if survey.labels and len(label.levels) <= 3:
         measures += [Measure(label.name, b, a, True) for a, b in combinations(label.levels, 2)]
     return measures

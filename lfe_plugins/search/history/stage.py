@@ -27,6 +27,8 @@ from lfe_plugins.transformations.feature import Term, columns_of, parts_of
 from lfe_plugins.transformations.limits import Limits
 
 LEAST_SHARE = 0.01  # Of the rows, that must differ from an aggregate's commonest value.
+CLOCKLIKE = 0.9  # One that rises so surely with time will leave the range that the model has seen.
+GLANCE = 2_000
 
 
 def searched_rows(
@@ -89,7 +91,7 @@ class Stage:
         if len(values):
             reader = RowReader(history, own.columns, own.named)
             fill_from_past(reader, X, past, labels, values, runtime.threads)  # type: ignore[arg-type]
-        found = _informative(dict(zip(history.aggregates, values)))
+        found = _informative(dict(zip(history.aggregates, values)), times)
         history = history.only(found)
         table = Table(own.columns + history.derived, (*own.values, *found.values()), own.named)
 
@@ -119,15 +121,22 @@ class Stage:
         return replace(found, columns=own, history=self.history).select(found.names)
 
 
-def _informative(values: dict[Aggregate, np.ndarray]) -> dict[Aggregate, np.ndarray]:
-    """Without those that hardly vary, and the later of any two that are equal."""
-    kept, seen = {}, set()
+def _informative(
+    values: dict[Aggregate, np.ndarray], times: np.ndarray
+) -> dict[Aggregate, np.ndarray]:
+    """Without those that hardly vary or only tell the time, and the later of two that are equal."""
+    kept, seen, rows = {}, set(), slice(None, None, 1 + len(times) // GLANCE)
+    clock = pd.Series(times[rows]).rank()
     for aggregate, some in values.items():
         some = in_range(some)
-        glance = np.nan_to_num(some[:: 1 + len(some) // 2_000], nan=np.inf)
-        commonest = pd.Series(glance).value_counts().iloc[0] / len(glance)
-        if commonest <= 1 - LEAST_SHARE and (mark := hash(some.tobytes())) not in seen:
-            seen.add(mark)
+        glance, mark = pd.Series(some[rows]), hash(some.tobytes())
+        if mark in seen or glance.value_counts(True, dropna=False).iloc[0] > 1 - LEAST_SHARE:
+            continue
+        seen.add(mark)
+        with np.errstate(all="ignore"):
+            trend = glance.rank().corr(clock, min_periods=3)
+        # A mean that drifts may be just what is wanted, as in a series with a trend.
+        if aggregate.statistic == "mean" or not abs(trend) > CLOCKLIKE:
             kept[aggregate] = some
     return kept
 

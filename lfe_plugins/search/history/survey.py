@@ -134,6 +134,8 @@ class Survey:
         def are_alike(a: np.ndarray, b: np.ndarray) -> bool:
             early = a[::2][a[::2] != NO_KEY]
             alone = np.isin(early, a[1::2]).sum()
+            if len(np.unique(a)) < SHARED * len(np.unique(b)):
+                return False
             return bool(alone and np.isin(early, b[1::2]).sum() >= SHARED * alone)
 
         pairs = ((a, b, self.keys[a], self.keys[b]) for a, b in combinations(self.keys, 2))
