@@ -7,9 +7,9 @@ from typing import Callable
 import numpy as np
 from scipy.linalg import block_diag
 
+from lfe_plugins.build import Builder
 from lfe_plugins.search.candidates.operands import codes_of
 from lfe_plugins.search.screen.residual import Residual
-from lfe_plugins.search.screen.space import SearchSpace
 from lfe_plugins.target import Target
 from lfe_plugins.transformations import Curve
 from lfe_plugins.transformations.feature import Feature, Term
@@ -55,11 +55,14 @@ def fit_curves(
 
 
 def refit_residual(
-    residual: Residual, terms: list[Term], space: SearchSpace, guided: np.ndarray
+    residual: Residual, terms: list[Term], builder: Builder, guided: np.ndarray
 ) -> None:
-    """Refit a number's scores: these terms' curves, beside the guide and its columns."""
-    values, target = space.builder.values, space.target
-    numbers = [i for i in space.importances if not space.is_categorical(i)][:MAX_BACKGROUND]
+    """Refit a number's scores: these terms' curves, beside the guide and the table's numbers.
+
+    What bins leave of strong effects would otherwise drown the weaker ones.
+    """
+    values, target = builder.values, builder.target
+    numbers = builder.table.positions("number")[:MAX_BACKGROUND]
     others = [_standard(each) for each in (*map(values, numbers), guided)]
     _, design, penalty = _model(list(map(values, terms)), others, target.side(0))
     residual.restart(design @ target.fit_scores(design, 0, penalty))

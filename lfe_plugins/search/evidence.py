@@ -109,7 +109,7 @@ def gather(problem: Problem, selection: Selection, names: list[str], rows: np.nd
         tuple(Gain.of(old[p], new[p], target.take(p), p).share for p in parts),
         ranking_gain(old, new, target),
         signal,
-        loss.before / max(signal.before, 1e-12),
+        loss.before / max(signal.before, 1e-100),
         scoring.compare(before, after, target, independent(units)) if scoring else None,
     )
 

@@ -125,9 +125,10 @@ class Screen:
             self.known = [choice.candidate for choice in picks]
 
         def refit() -> None:
-            """What bins leave of a number's strong effects would drown its weaker ones."""
             if picks and not self.residual.is_logistic:
-                refit_residual(self.residual, [c.feature for c in picks], self.space, guided[0])
+                refit_residual(
+                    self.residual, [c.feature for c in picks], self.space.builder, guided[0]
+                )
                 self.least = least_gain(self.residual)
 
         if self.space.allows(t.Curve):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lfe_plugins.search import settings
+from lfe_plugins.search.curves import refit_residual
 from lfe_plugins.search.derived import choose_together
 from lfe_plugins.search.families import HISTORY, NEIGHBOURS, family_limit
 from lfe_plugins.search.problem import Problem
@@ -18,6 +19,7 @@ from lfe_plugins.search.screen.space import Candidate
 from lfe_plugins.search.shortlist import column_bins
 from lfe_plugins.transformations.feature import Term, columns_of
 
+ROUNDS = 2
 RODE_ALONG = "It did not help on rows that did not pick it."
 OUTDONE = "The features that were kept already say what it does."
 
@@ -70,13 +72,30 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
         room = min(family_limit(request, names[0]), request.limit - len(kept))
         if is_set:
             chosen = choose_together(residual, offered, known, room, request.seed)
+        elif is_additive:
+            chosen = _choose_curves(problem, residual, offered)
         else:
-            leftover = settings.LEFTOVER / (4 if is_additive else 1)
-            chosen = choose(residual.copy(), offered, known, room, least, leftover)
+            chosen = choose(residual.copy(), offered, known, room, least)
         kept += chosen
         for choice in chosen:
             del dropped[picks[choice.feature][0]]
     return Pooled(kept, dropped, support)
+
+
+def _choose_curves(problem: Problem, residual: Residual, offered: list[Candidate]) -> list[Choice]:
+    """For a number, the curves so far are fitted between rounds."""
+    chosen: list[Choice] = []
+    builder, guided = problem.builder(np.arange(len(problem.rows))), residual.logits[0].copy()
+    for _ in range(1 if residual.is_logistic else ROUNDS):
+        known, room = [choice.candidate for choice in chosen], problem.request.limit - len(chosen)
+        rest = [candidate for candidate in offered if candidate not in known]
+        if chosen and rest and room:
+            refit_residual(residual, [choice.feature for choice in chosen], builder, guided)
+        new = choose(residual, rest, known, room, least_gain(residual), settings.LEFTOVER / 4)
+        if not new:
+            break
+        chosen += new
+    return chosen
 
 
 def _holds_up(support: Support) -> bool:

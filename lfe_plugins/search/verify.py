@@ -37,7 +37,7 @@ def share_removed(
     old: np.ndarray, new: np.ndarray, weights: np.ndarray, clusters: np.ndarray
 ) -> tuple[float, float]:
     """The share of the old loss that is gone, and its standard error by the delta method."""
-    total = max(weights @ old, 1e-12)
+    total = max(weights @ old, 1e-100)
     left = weights @ new / total
     deviations = np.bincount(clusters, weights * (new - left * old))
     variance = deviations @ deviations * len(deviations) / max(len(deviations) - 1, 1)

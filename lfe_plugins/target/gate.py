@@ -101,8 +101,8 @@ def factorize_labels(cells: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     fractional = (float, np.floating, Decimal)
     if any(isinstance(c, fractional) and not float(c).is_integer() for c in classes):
         raise InputError(
-            "Unknown label type: y is continuous (it holds fractions or infinity), but the task "
-            "is classification. Use regression, or cut it into classes first."
+            "Unknown label type: y is continuous (it holds fractions or infinity), and this is a "
+            "method for classification. Cut it into classes, or use one for regression."
         )
     check_class_count(len(classes))
     return labels, list(classes)

@@ -8,6 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold, TimeSeriesSplit
 from sklearn.neighbors import NearestNeighbors
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins.search import settings
@@ -76,6 +78,42 @@ def test_calendar_parts_of_a_time_series_are_kept():
         assert lfe.fit(X, y).verdict_.gain > 0.2
         assert any("hour(at)" in output.formula for output in lfe.recipe_.outputs)
     assert "in time order" in str(lfe.verdict_)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_sorted_by_its_dates_is_judged_on_later_rows(step):
+    X, y = drifting()
+    X = X.assign(day=pd.date_range("2020", periods=len(y), freq="60min"))[::step]
+    lfe = LFETransformer("linear").fit(X, y[::step])
+    assert lfe.verdict_.held_out == "in time order" and "sorted by 'day'" in str(lfe.verdict_)
+    assert lfe.recipe_.names == []
+    assert LFETransformer("linear", cv=SHUFFLED).fit(X, y[::step]).verdict_.helped
+
+
+def test_dates_that_the_label_does_not_follow_leave_the_splits_at_random():
+    X = noise(1_000, 3).assign(day=pd.date_range("2020", periods=1_000))
+    assert LFETransformer().fit(X, labels(4 * X.x0 * X.x1)).verdict_.held_out == "at random"
+
+
+def test_a_linear_model_keeps_its_gain_on_a_file_in_order_of_place():
+    columns = ["Longitude", "Latitude", "Gr_Liv_Area", "Lot_Area", "Sale_Price"]
+    X = dataset("modeldata", "ames")[columns].sort_values("Longitude")
+    y = X.pop("Sale_Price") > 160_000
+    lfe, numbers = LFETransformer("linear").fit(X[::2], y[::2]), X.select_dtypes("number")
+    assert lfe.verdict_.helped
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=500))
+    before, after = (
+        log_loss(y[1::2], model.fit(part[::2], y[::2]).predict_proba(part[1::2]))
+        for part in (numbers, lfe.transform(X).select_dtypes("number"))
+    )
+    assert after < 0.95 * before
+
+
+def test_a_total_of_sibling_columns_is_found_as_a_person_would_write_it():
+    X = dataset("modeldata", "mlc_churn")
+    y = X.pop("churn")
+    charges = ", ".join(f"total_{part}_charge" for part in ("day", "eve", "night", "intl"))
+    assert f"total({charges})" in repr(LFETransformer().fit(X, y).recipe_)
 
 
 def drifting(rows=4_000):

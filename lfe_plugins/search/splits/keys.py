@@ -49,7 +49,7 @@ def likeness(units: np.ndarray, target: Target) -> tuple[float, float]:
     """How a row's label correlates with the mean of the others in its unit, and its error."""
     sizes = np.bincount(units)
     others = sizes[units] - 1
-    shared, spread = 0.0, 1e-12
+    shared, spread = 0.0, 1e-100
     for goal in target.goals():
         truth = target.truth(goal)[others > 0].astype(float)
         centred = truth - truth.mean() if len(truth) else truth

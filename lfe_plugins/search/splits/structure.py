@@ -142,7 +142,7 @@ def _compared(table: Table) -> list[int]:
 
 def _autocorrelation(values: np.ndarray) -> float:
     centred = values - values.mean()
-    return float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-9))
+    return float(centred[1:] @ centred[:-1] / (centred @ centred + 1e-100))
 
 
 def _is_arbitrary(table: Table, target: Target, column: int) -> bool:
