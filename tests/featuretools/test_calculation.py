@@ -48,7 +48,7 @@ def club(seed=0, numeric=False, late_keys=False):
             "rated": gapped(days(40, 40)),
             "stars": gapped(random.normal(size=40)),
             "door": gapped(random.choice(["west", "east", "north"], 40)),
-            "mood": random.choice(["glad", "cross"], 40),
+            "mood": pd.Categorical.from_codes(random.integers(2, size=40), ["glad", "cross"]),
             "paid": gapped(random.random(40) < 0.5, "boolean"),
         }
     )
@@ -214,6 +214,15 @@ def test_arithmetic_below_and_above_an_aggregation(check):
         every=3,
     )
     check(features, entityset, cutoff_time=cutoffs_for(entityset, "visits"))
+
+
+@pytest.mark.parametrize("spelt", [str, lambda time: time.tz_localize("Asia/Tokyo")])
+def test_the_default_features_of_featuretools_own_example(check, spelt):
+    entityset = ft.demo.load_mock_customer(return_entityset=True)
+    features = ft.dfs(entityset=entityset, target_dataframe_name="customers", features_only=True)
+    times = pd.to_datetime(["2014-01-01 04:00"] * 3 + ["2014-01-01 07:00"] * 2)
+    cutoffs = pd.DataFrame({"customer_id": [3, 1, 2, 1, 5], "time": map(spelt, times)})
+    check(features, entityset, cutoff_time=cutoffs, cutoff_time_in_index=True)
 
 
 def test_numeric_times(check):

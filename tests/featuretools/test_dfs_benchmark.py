@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ import pytest
 pytest.importorskip("featuretools.synthesis")
 
 from lfe_plugins.benchmark.experiments.dfs.comparison import overall
+from lfe_plugins.benchmark.experiments.dfs.peer import _write
+from lfe_plugins.benchmark.experiments.dfs.tasks import Task
 from lfe_plugins.cli import main
 
 
@@ -21,6 +25,21 @@ def test_the_command_measures_both_methods(loans, tmp_path, monkeypatch, capsys)
     assert 0 < pruned["generated"] < 10
     assert max(exhaustive["error"], pruned["error"]) < 0.05
     assert "unlabelled has no column 'target'" in capsys.readouterr().out
+
+
+def test_fastdfs_sees_a_row_only_once_all_of_it_is_known(shop, tmp_path):
+    entityset = shop(customers=20, paid=lambda orders: orders["placed"] + pd.Timedelta("9D"))
+    entityset.set_secondary_time_index("orders", {"paid": ["price"]})
+    orders = entityset["orders"]
+    synthesis = {"target_dataframe_name": "orders", "agg_primitives": ["sum"], "max_depth": 2}
+    cutoffs = pd.DataFrame({"instance_id": [7, 3], "time": orders["placed"][[7, 3]].to_numpy()})
+    _write(Task(entityset, synthesis, None, None), cutoffs, tmp_path)
+    task = json.loads((tmp_path / "task.json").read_text())
+    times = pd.read_parquet(tmp_path / "orders.parquet")[task["schema"]["time_columns"]["orders"]]
+    assert times.tolist() == orders["paid"].tolist()
+    assert task["keys"] == {"customer": "customers.customer"}
+    rows = pd.read_parquet(tmp_path / "rows")
+    assert rows["customer"].tolist() == orders["customer"][[7, 3]].tolist()
 
 
 def test_ratios_are_geometric_means():

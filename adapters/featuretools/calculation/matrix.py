@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from inspect import signature
 from typing import Any
 
@@ -67,6 +68,7 @@ def _is_ordinary(features: Any, given: dict[str, Any]) -> bool:
         and isinstance(features, list)
         and all(isinstance(feature, ft.FeatureBase) for feature in features)
         and len({feature.dataframe_name for feature in features}) == 1
+        and not (isinstance(given["cutoff_time"], datetime) and given["cutoff_time"].tzinfo)
         and all(given[name] is None for name in ITS_OWN)
     )
 

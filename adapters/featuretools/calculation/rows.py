@@ -80,7 +80,7 @@ class Rows:
         for table in self.entityset.dataframes:
             delays = table.ww.metadata.get("secondary_time_index") or {}
             delayed = [column for columns in delays.values() for column in set(columns)]
-            if len({*delayed, table.ww.index, table.ww.time_index}) < len(delayed) + 2:
+            if len(set(delayed) - {table.ww.index, table.ww.time_index}) < len(delayed):
                 return False
         if self.ids.empty or self.ids.hasnans or self.times.hasnans:
             return False
