@@ -1,4 +1,4 @@
-"""Deep Feature Synthesis that computes only the features that help."""
+"""Deep Feature Synthesis that keeps only the features that help, at any number of cutoffs."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ CALCULATION = set(signature(ft.calculate_feature_matrix).parameters) - {"feature
 def pruned_dfs(
     *args: Any, y: pd.Series | str, groups: pd.Series | str | None = None, **kwargs: Any
 ) -> Any:
-    """Like `featuretools.dfs`, but only the features that help to predict `y` are computed.
+    """Like `featuretools.dfs`, but it returns only the features that help to predict `y`.
 
     Parameters
     ----------

@@ -38,7 +38,7 @@ FILTERS = ("drop_contains", "drop_exact", "return_types")
 
 
 class LFEPrimitiveSelector(BaseEstimator):
-    """Choose the features that `dfs` should compute, before it computes them on all the rows.
+    """Choose the features that `dfs` should compute, without holding all of them at once.
 
     Parameters
     ----------
