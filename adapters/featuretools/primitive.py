@@ -36,6 +36,11 @@ INPUTS = {
     "number": (ColumnSchema(semantic_tags={"numeric"}), "number"),
     "datetime": (ColumnSchema(logical_type=Datetime), "datetime"),
 }
+# The kinds of column that can serve as an input of another name.
+SERVING = {
+    "text": ("text", "category"),
+    **dict.fromkeys(("key", "any"), ("number", "code", "category", "datetime")),
+}
 
 
 class LFEPrimitive(primitives.TransformPrimitive):
@@ -120,7 +125,7 @@ class LFEPrimitive(primitives.TransformPrimitive):
         least_rows = limits_for((), keep_rows=keep_rows).least_rows
         table = to_table(_frame(columns)).without_rare_levels(least_rows)
         for cells, column, wanted in zip(columns, table.columns, declared.takes):
-            if column.kind == "other" or wanted not in (column.kind, "key", "any"):
+            if column.kind not in SERVING.get(wanted, (wanted,)):
                 name = getattr(cells, "name", column.name)
                 raise InputError(f"{transformation} needs a {wanted}, which {name!r} is not.")
         unlabelled = Classification(np.zeros(len(table), int), ("",), np.ones(len(table)))

@@ -188,3 +188,10 @@ def test_inputs_from_a_parent_that_rows_lack():
     for ids, expected in ([0, 1], [[1.5, 3, 3], [NAN, NAN, 1]]), ([1], [[NAN, NAN, 1]]):
         matrix = ft.calculate_feature_matrix(features, entityset, instance_ids=ids)
         np.testing.assert_array_equal(matrix, expected)
+
+
+@pytest.mark.parametrize("distinct", [3, 300])
+def test_text_is_read_whole_whether_it_repeats_or_not(distinct):
+    notes = pd.Series([f"parcel number {i % distinct} was late" for i in range(300)])
+    words = LFEPrimitive.fit("word_count", notes)
+    assert words(pd.Series([notes[0], "never seen"])).tolist() == [5, 2]
