@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from lfe_plugins.search.candidates import singles
 from lfe_plugins.search.candidates.extracts import Extracts
+from lfe_plugins.search.candidates.extracts.dates import date_extracts
 from lfe_plugins.search.candidates.operands import feature_operand
-from lfe_plugins.search.screen.greedy import Choice, choose, least_gain, repeats
+from lfe_plugins.search.history.lines import Lines
+from lfe_plugins.search.screen.greedy import Choice, choose, least_gain
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
-from lfe_plugins.transformations import Feature, Itself
+from lfe_plugins.transformations import Cycle, Feature, Itself, LinearScore
+from lfe_plugins.transformations.feature import Term, columns_of
 
-OPERANDS = 6
+OPERANDS = 3
+SCORES = 3  # With more classes, only the commonest get one.
+OWN_FAVOUR = 2.0  # Or `x - mean(x by key)` would be picked for no more than being like x.
+# A seasonal feature is missing until a season has passed, so the latest rows get a fit of their
+# own. A term must remove this share of their error.
+LATEST_SHARE, LATEST_GAIN = 1 / 3, 0.05
+# High, as two forecasts of one series differ little, and yet one may be much the better.
+ALIKE = 0.995
+# Shuffled copies show what trees gain by chance. A pick must gain this many times the best few.
+DECOYS, BEST_DECOYS, ABOVE_CHANCE = 20, 5, 1.5
 ROUNDS, LEAST_ROUNDS = 60, 20  # For all the goals, and for each.
 # A tree sees few of the candidates, so that near twins share the credit, as they will in the model.
-SEEN_SHARE, LEAST_SEEN = 0.15, 12
+SEEN_SHARE, LEAST_SEEN, MOST_SEEN = 0.15, 12, 0.7
 BOOSTER = {
     "objective": "regression", "metric": "None", "learning_rate": 0.15, "num_leaves": 8,
     "min_data_in_leaf": 30, "bagging_fraction": 0.5, "bagging_freq": 1, "max_bin": 31,
@@ -26,53 +38,103 @@ BOOSTER = {
 }  # fmt: skip
 
 
-def derived_columns(space: SearchSpace, residual: Residual, offered: Sequence[Feature]) -> Extracts:
+def derived_columns(
+    space: SearchSpace, residual: Residual, offered: Sequence[Feature], is_additive: bool
+) -> Extracts:
     """Each as it is, and the `offered` formulas of them. The best few also join pairs."""
-    candidates = [
+    bare = [
         Candidate(Feature(Itself, (i,)), residual.bins(space.table.values[i]))
         for i in space.table.derived()
     ]
-    best = choose(residual.copy(), candidates, [], OPERANDS, least_gain(residual) / 2)
+    best = choose(residual.copy(), bare, [], OPERANDS, least_gain(residual) / 2)
     features = [pick.feature for pick in best if isinstance(pick.feature, Feature)]
-    candidates += singles.built(space, residual, list(offered))
-    return Extracts(candidates, [feature_operand(space, feature) for feature in features])
+    found = bare + singles.built(space, residual, list(offered))
+    if found and not is_additive:
+        scores = _scores(space, residual, [each.feature for each in found])
+        found += singles.built(space, residual, scores)
+        # The calendar often shows only once an entity's level is known.
+        dates = date_extracts(space, residual).candidates
+        found += [each for each in dates if each.transformation is not Cycle]
+    return Extracts(found, [feature_operand(space, feature) for feature in features])
 
 
 def choose_together(
-    residual: Residual, offered: list[Candidate], known: list[Candidate], limit: int, seed: int
+    residual: Residual,
+    offered: list[Candidate],
+    known: list[Candidate],
+    limit: int,
+    seed: int,
+    values: Callable[[Term], np.ndarray],
 ) -> list[Choice]:
-    """Those that small trees make most use of, beside what is `known`.
+    """The terms of a linear fit, the scores, and what small trees then make most use of.
 
     One at a time will not do for trees: windows of several lengths help together, and a mean says
-    most beside its count.
+    most beside its count. `values` are those of the residual's rows, which are in time order.
     """
+    had = {each.feature for each in known}
+    scores = [c for c in offered if c.transformation is LinearScore]
+    offered = [c for c in offered if c.feature not in had and c not in scores]
     if not offered:
         return []
-    gains, least = (
-        _tree_gains(residual, offered + known, seed)[: len(offered)],
-        least_gain(residual),
+    rows, pool = np.flatnonzero(residual.weights), offered + known
+    favours = np.where(np.arange(len(pool)) < len(offered), 1, OWN_FAVOUR)
+    late = rows[int((1 - LATEST_SHARE) * len(rows)) :]
+    whole, latest = (
+        Lines.of((values(c.feature)[some] for c in pool), residual.weights[some], favours)
+        for some in (rows, late)
     )
-    choices: list[Choice] = []
-    for i in np.argsort(-gains.sum(axis=1), kind="stable"):
-        if len(choices) >= limit or gains[i].sum() < least:
-            break
-        if not repeats(offered[i].bins, choices):
-            choices.append(Choice(offered[i], gains[i]))
-    return choices
+    random, bins = np.random.default_rng(seed), [candidate.bins[rows] for candidate in pool]
+    bins += [random.permutation(bins[i]) for i in random.integers(0, len(offered), DECOYS)]
+    gains, is_term = np.zeros((len(bins), len(residual.labels))), np.zeros(len(bins), bool)
+    for truth, own in zip(residual.truth, gains.T):
+        (terms, errors), weights = whole.fit(truth[rows]), residual.weights[rows]
+        own[:] = _tree_gains(bins, errors, weights, len(residual.labels), seed)
+        for i, gain in [*terms.items(), *latest.fit(truth[late], LATEST_GAIN)[0].items()]:
+            own[i], is_term[i] = own[i] + gain, True
+        own *= residual.noise() / max(np.average(errors**2, weights=weights), 1e-12)
+    totals, taken = gains.sum(axis=1), list(range(len(offered), len(pool)))
+    chance = np.sort(totals[-DECOYS:])[-BEST_DECOYS:].mean()
+    is_good = is_term | (totals >= max(least_gain(residual), ABOVE_CHANCE * chance))
+    for i in np.lexsort((-totals, ~is_term)):
+        if i < len(offered) and is_good[i] and whole.likeness(i, taken) < ALIKE:
+            taken.append(i)
+    choices = [Choice(offered[i], gains[i]) for i in taken[len(known) :]]
+    if choices:  # Of the scores for one goal, the last was found on the most rows.
+        last = {getattr(score.feature, "variant", None): score for score in scores}
+        choices[1:1] = [Choice(score, choices[0].gains) for score in last.values()]
+    return choices[:limit]
 
 
-def _tree_gains(residual: Residual, candidates: list[Candidate], seed: int) -> np.ndarray:
-    """By candidate and goal, on the scale of the screen's gains."""
+def _scores(space: SearchSpace, residual: Residual, derived: list[Term]) -> list[Feature]:
+    """Weighted sums of a few derived and own columns. Trees need many rows to add things up."""
+    if not space.allows(LinearScore):
+        return []
+    own = dict.fromkeys(term for terms in singles.score_inputs(space) for term in terms)
+    terms, rows = [*derived, *own], np.flatnonzero(residual.weights)
+    favours = np.where(np.arange(len(terms)) < len(derived), 1, OWN_FAVOUR)
+    lines = Lines.of(
+        (space.builder.values(t)[rows] for t in terms), residual.weights[rows], favours
+    )
+
+    def may_join(some: list[int]) -> bool:
+        return space.limits.may_read([i for term in some for i in columns_of(terms[term])])
+
+    scores = []
+    for goal in np.argsort(-residual.truth.mean(axis=1), kind="stable")[:SCORES]:
+        chosen = list(lines.fit(residual.truth[goal, rows], may_join=may_join)[0])
+        if len(chosen) > 1 and min(chosen) < len(derived):
+            inputs, label = tuple(terms[i] for i in chosen), int(residual.labels[goal])
+            scores.append(Feature(LinearScore, inputs, variant=label))
+    return scores
+
+
+def _tree_gains(
+    bins: list[np.ndarray], errors: np.ndarray, weights: np.ndarray, goals: int, seed: int
+) -> np.ndarray:
     import lightgbm
 
-    counted = np.flatnonzero(residual.weights)
-    bins = np.array([candidate.bins[counted] for candidate in candidates], np.float32).T
-    seen = min(max(SEEN_SHARE, LEAST_SEEN / len(candidates)), 0.7)
-    params, weights = {**BOOSTER, "seed": seed, "feature_fraction": seen}, residual.weights[counted]
-    rounds, gains = max(ROUNDS // len(residual.labels), LEAST_ROUNDS), []
-    for gradients in residual.gradients:
-        errors = gradients[counted] / weights
-        data = lightgbm.Dataset(bins, errors, weight=weights, params=params)
-        gain = lightgbm.train(params, data, rounds).feature_importance("gain")
-        gains.append(gain / max(np.average(errors**2, weights=weights), 1e-12) * residual.noise())
-    return np.transpose(gains)
+    seen = min(max(SEEN_SHARE, LEAST_SEEN / len(bins)), MOST_SEEN)
+    params = {**BOOSTER, "seed": seed, "feature_fraction": seen}
+    data = lightgbm.Dataset(np.array(bins, np.float32).T, errors, weight=weights, params=params)
+    rounds = max(ROUNDS // goals, LEAST_ROUNDS)
+    return lightgbm.train(params, data, rounds).feature_importance("gain")

@@ -60,7 +60,8 @@ class Screen:
             replace(each, number=None) if each.number in space.calendar.keys else each
             for each in self.operands
         ]
-        found, past = extracts(space, residual), derived_columns(space, residual, request.offered)
+        found = extracts(space, residual)
+        past = derived_columns(space, residual, request.offered, request.model.is_additive)
         self.extracts, self.past = self._counted(found.candidates), self._counted(past.candidates)
         self.operands += found.operands + past.operands
         suggested = singles.built(space, residual, list(request.suggestions))
@@ -86,7 +87,9 @@ class Screen:
             explain(self.residual, self.known[len(self.bare) :], 0)
         if HISTORY in wanted and self.past:
             room, seed = family_limit(self.request, HISTORY), self.request.seed
-            families[HISTORY] = choose_together(self.residual, self.past, self.known, room, seed)
+            families[HISTORY] = choose_together(
+                self.residual, self.past, self.known, room, seed, self.space.builder.values
+            )
             picked = [choice.candidate for choice in families[HISTORY]]
             self.known = self.known + picked
             explain(self.residual, picked, self.least / 2)

@@ -71,7 +71,8 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
                 )
         room = min(family_limit(request, names[0]), request.limit - len(kept))
         if is_set:
-            chosen = choose_together(residual, offered, known, room, request.seed)
+            values = rotations[0].builder.values
+            chosen = choose_together(residual, offered, known, room, request.seed, values)
         elif is_additive:
             chosen = _choose_curves(problem, residual, offered)
         else:
