@@ -185,7 +185,7 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     )
     unused = [column.name for column in recipe.columns if column.kind == "other"]
     if unused:
-        yield f"Passed over as IDs or free text: {listed(unused)}."
+        yield f"Passed over as IDs: {listed(unused)}."
     yield f"Features added: {len(recipe.outputs) or 'none'}"
     width = shutil.get_terminal_size((100, 0)).columns
     for number, output in enumerate(recipe.outputs, start=1):

@@ -186,7 +186,9 @@ def _check(plan: Plan, outputs: Sequence[Output], classes: int) -> None:
 
 
 def _serves_as(kind: str, needed: str) -> bool:
-    if needed in ("datetime", "fold") or kind in ("other", "fold"):
+    if needed == "text":
+        return kind in ("text", "category")
+    if needed in ("datetime", "fold") or kind in ("text", "other", "fold"):
         return kind == needed
     return (kind, needed) != ("category", "number")
 

@@ -69,8 +69,12 @@ class Recipe:
 
     def __post_init__(self) -> None:
         # Levels are the user's data, so only those that a step needs are kept.
-        used = set(Plan(self.columns, self.steps).used_columns)
-        columns = (c if i in used else c.without_levels() for i, c in enumerate(self.columns))
+        plan = Plan(self.columns, self.steps)
+        used, texts = set(plan.used_columns), plan.text_columns
+        columns = (
+            c.as_text() if i in texts else c if i in used else c.without_levels()
+            for i, c in enumerate(self.columns)
+        )
         object.__setattr__(self, "columns", tuple(columns))
 
     @cached_property
@@ -246,7 +250,13 @@ class Recipe:
 
     @cached_property
     def _gate(self) -> Gate:
-        return Gate(self.columns, self.named, self._read_by_steps, self.plan.listed_keys())
+        return Gate(
+            self.columns,
+            self.named,
+            self._read_by_steps,
+            self.plan.listed_keys(),
+            self.plan.worded_columns,
+        )
 
     @property
     def _notice(self) -> Notice:

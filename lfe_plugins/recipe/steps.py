@@ -58,6 +58,17 @@ class Plan:
         slots = {slot for step in self.steps for slot in step.inputs}
         return sorted(slot for slot in slots if 0 <= slot < len(self.columns))
 
+    @cached_property
+    def worded_columns(self) -> set[int]:
+        """Those whose text is read."""
+        return {step.inputs[0] for step in self.steps if step.transformation.takes == ("text",)}
+
+    @cached_property
+    def text_columns(self) -> set[int]:
+        """Those of which only the text is read."""
+        others = (step for step in self.steps if step.transformation.takes != ("text",))
+        return self.worded_columns.difference(*(step.inputs for step in others))
+
     def walk(
         self,
         columns: Mapping[int, Value],
