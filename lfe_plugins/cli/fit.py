@@ -183,7 +183,7 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
         f"Fitted on {sampled}{rows.rows_in_file:,} rows, {len(recipe.columns):,} columns "
         + (f"and {len(recipe.classes)} classes." if recipe.classes else "and a number to predict.")
     )
-    unused = [column.name for column in recipe.columns if column.kind == "other"]
+    unused = report.facts.unread
     if unused:
         yield f"Passed over as IDs: {listed(unused)}."
     yield f"Features added: {len(recipe.outputs) or 'none'}"

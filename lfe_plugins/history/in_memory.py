@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,20 +18,27 @@ MOST_BUCKETS = 32  # Each costs a pass over a byte a row.
 
 
 def fill_aggregates(
-    history: History, rows: Rows, past: Rows, out: Sequence[np.ndarray], threads: int = 1
+    history: History,
+    rows: Rows,
+    past: Rows,
+    out: Sequence[np.ndarray] | np.ndarray,
+    threads: int = 1,
+    is_late: Callable[[], bool] = bool,
 ) -> None:
-    """Write each aggregate's values for `rows` into its array in `out`."""
+    """Write each aggregate's values for `rows` into its array in `out`, until it `is_late`."""
     for grouping in history.groupings:
-        fill_grouping(history, grouping, rows, past, out, threads)
+        _fill_grouping(history, grouping, rows, past, out, threads)
+        if is_late():
+            break
 
 
-def fill_grouping(
+def _fill_grouping(
     history: History,
     grouping: Grouping,
     rows: Rows,
     past: Rows,
-    out: Sequence[np.ndarray],
-    threads: int = 1,
+    out: Sequence[np.ndarray] | np.ndarray,
+    threads: int,
 ) -> None:
     events = events_of(history, grouping, past)
     is_own_past = rows is past and not grouping.sides

@@ -72,7 +72,7 @@ def _refuse_due_labels(reader: RowReader, rows: Rows, new: Rows) -> None:
     plain = {"statistic": "sum", "of": label, "level": None, "rival": None, "signed": False}
     counting = replace(history, aggregates=tuple(replace(a, **plain) for a in delayed))  # type: ignore[arg-type]
     counts = np.empty((len(delayed), len(rows)))
-    fill_aggregates(counting, rows, replace(new, values={label: np.ones(len(new))}), counts)  # type: ignore[arg-type]
+    fill_aggregates(counting, rows, replace(new, values={label: np.ones(len(new))}), counts)
     if stale := np.count_nonzero((counts > 0).any(axis=0)):
         raise InputError(
             f"For {stale:,} rows of X, labels or outcomes of earlier rows in X would have been "

@@ -64,6 +64,11 @@ class History:
         measures = (self.aggregates[i].measure for i in self.groupings[grouping])
         return list(dict.fromkeys(filter(None, measures)))
 
+    def named_by(self, aggregate: Aggregate) -> list[str]:
+        """The columns in its formula."""
+        of = [] if aggregate.of is None else [aggregate.of]
+        return [*of, *aggregate.grouping.keys, *[self.time.name] * bool(aggregate.same)]
+
     def is_delayed(self, name: str | None) -> bool:
         return name == self.label.name or name in self.outcomes
 

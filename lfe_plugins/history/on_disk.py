@@ -20,13 +20,17 @@ from lfe_plugins.history.streams import Stream, events_of, queries_of, summarise
 
 BUCKETS = 1_024
 HELD_CELLS = 4_000_000  # Neighbouring buckets are taken together up to this size.
+KEY_ROWS = 2_000_000  # Of one key. They take about 200 MB to sum up.
 CELL = 8  # Bytes.
 
 
 def aggregates_by_part(
-    history: History, rows: Iterable[Rows], past: Iterable[Rows]
+    history: History, rows: Iterable[Rows], past: Iterable[Rows], may_skip: bool = False
 ) -> Iterator[np.ndarray]:
-    """An (aggregates, rows) array for each part of `rows`."""
+    """An (aggregates, rows) array for each part of `rows`.
+
+    One key's rows must fit in memory. If it `may_skip`, a key with very many gets no aggregates.
+    """
     with ExitStack() as stack:
         spills = {
             grouping: [_Spill(stack.enter_context(TemporaryFile())) for _ in range(3)]
@@ -42,11 +46,12 @@ def aggregates_by_part(
             for grouping, (queries, _, _) in spills.items():
                 asked = queries_of(history, grouping, part)
                 queries.append(Stream(asked.keys, asked.times, places))
+        spills = {g: s for g, s in spills.items() if not (may_skip and s[1].is_lopsided())}
         for grouping, (queries, events, results) in spills.items():
             _solve(history, grouping, queries, events, results)
         start = 0
         for size in sizes:
-            found = np.empty((len(history.aggregates), size))
+            found = np.full((len(history.aggregates), size), np.nan)
             for grouping, (_, _, results) in spills.items():
                 places, *values = results.read(start, start + size).T
                 for i, some in zip(history.groupings[grouping], values):
@@ -82,6 +87,10 @@ class _Spill:
     def buckets(self, first: int, end: int) -> Stream:
         cells = np.concatenate([self.read(edges[first], edges[end]) for edges in self.edges])
         return Stream(cells[:, 0].view(np.int64), cells[:, 1].view(np.int64), (*cells[:, 2:].T,))
+
+    def is_lopsided(self) -> bool:
+        sizes = np.diff(self.rows_before())
+        return bool(sizes.max() > KEY_ROWS + 2 * np.median(sizes))
 
     def rows_before(self) -> np.ndarray:
         """For each bucket, in all the parts."""

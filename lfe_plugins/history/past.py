@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,16 +45,26 @@ def past_parts(reader: RowReader, past: Any, labels: Any) -> Iterator[Rows]:
 
 
 def fill_from_past(
-    reader: RowReader, X: Any, past: Any, labels: Any, out: Sequence[np.ndarray], threads: int = 1
+    reader: RowReader,
+    X: Any,
+    past: Any,
+    labels: Any,
+    out: Sequence[np.ndarray] | np.ndarray,
+    threads: int = 1,
+    is_late: Callable[[], bool] | None = None,
 ) -> None:
-    """Write each aggregate's values for X's rows into its array in `out`."""
+    """Write each aggregate's values for X's rows into its array in `out`.
+
+    With `is_late` they are only candidates, and those that cost too much time or memory are left.
+    """
     history = reader.history
     require_past(history, past)
     parts = past_parts(reader, past, labels)
     if is_partitioned(past) or (isinstance(past, Past) and not past.fits_in_memory):
-        (found,) = aggregates_by_part(history, [reader.queries(X)], parts)
+        (found,) = aggregates_by_part(history, [reader.queries(X)], parts, is_late is not None)
         for column, values in zip(out, found):
             column[:] = values
     else:
         (events,) = parts
-        fill_aggregates(history, events if X is past else reader.queries(X), events, out, threads)
+        rows = events if X is past else reader.queries(X)
+        fill_aggregates(history, rows, events, out, threads, is_late or bool)

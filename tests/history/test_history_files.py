@@ -79,3 +79,13 @@ def test_fit_sums_up_the_whole_file_even_if_it_searches_a_sample(options, monkey
     assert not lfe("apply found.json sales.csv --history sales.csv -o out.parquet -q")
     late = pd.read_parquet("out.parquet")[4_000:]
     assert late[recipe.names].corrwith(y, method="spearman").abs().max() > 0.55
+
+
+def test_fit_does_not_try_keys_whose_rows_would_not_fit_in_memory(monkeypatch):
+    monkeypatch.setattr(source, "PART_CELLS", 10_000)
+    X, _ = purchases(3_000)
+    X.assign(level=X["noise"].ewm(alpha=0.1).mean()).drop(columns="noise").to_parquet("t.parquet")
+    command = "fit t.parquet -t level --time at --label-delay 0s --max-rows 2000 -o found.json -q"
+    assert not lfe(command) and Recipe.load("found.json").history
+    monkeypatch.setattr(on_disk, "KEY_ROWS", 100)
+    assert not lfe(command) and not Recipe.load("found.json").history

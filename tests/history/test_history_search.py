@@ -200,3 +200,31 @@ def test_tiny_tables_and_entities_that_never_return_add_nothing(rows):
     table = X[:rows].assign(customer=[f"id{i}" for i in range(rows)])
     lfe = LFETransformer(**ROLES, label_delay="0s")
     assert lfe.fit_transform(table, np.random.default_rng(0).normal(size=rows)).shape == table.shape
+
+
+def test_an_excluded_time_still_orders_the_past():
+    found = formulas(LFETransformer(**ROLES, exclude="at").fit(X, Y))
+    assert any("by customer" in f for f in found) and not any("(at)" in f for f in found)
+
+
+@pytest.mark.parametrize("outcome", ["levels", "codes", "dates"])
+def test_outcomes_of_any_kind(outcome):
+    X, y = moods()
+    kinds = {
+        "levels": np.where(y > 0, "glad", "cross"),
+        "codes": pd.Categorical(1 * (y > 0)),
+        "dates": X["at"] + pd.to_timedelta(y, "D"),
+    }
+    X = X.assign(ending=kinds[outcome])
+    result = LFETransformer(**ROLES, label_delay="1h", outcomes="ending").fit_transform(X, y)
+    assert "ending" not in result and result.shape[1] > X.shape[1]
+
+
+def test_polars_and_a_spent_time_budget(monkeypatch):
+    polars = pytest.importorskip("polars")
+    monkeypatch.setattr(settings, "MAX_ROWS", 1_500)
+    table = polars.from_pandas(X.assign(refund=X["noise"]))
+    lfe = LFETransformer(**ROLES, label_delay="0s", outcomes="refund", max_features=2)
+    result = lfe.fit_transform(table, polars.from_pandas(Y))
+    assert best_auc(result[lfe.recipe_.names].to_numpy(), Y) > 0.85
+    assert not lfe.set_params(time_budget=1e-6).fit(table, Y).recipe_.names

@@ -37,8 +37,8 @@ class Proposal:
     ) -> list[Aggregate]:
         fields: dict[str, Any] = {**grouping._asdict(), **(measure._asdict() if measure else {})}
         aggregates = [Aggregate(statistic, **fields, **window) for window in windows]
-        if self.survey.may_read([*grouping.keys, measure.of if measure else None]):
-            self.aggregates.update(dict.fromkeys(aggregates))
+        allowed = (a for a in aggregates if self.survey.may_read(self.survey.history.named_by(a)))
+        self.aggregates.update(dict.fromkeys(allowed))
         return aggregates
 
     def offer(self, transformation: type[Transformation], *inputs: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 MOST_TERMS = 6
 LEAST_EVIDENCE = 15  # A term's least gain, in units of what a useless column gains on average.
+PERIODS, LEAST_AGREEMENT = 16, 5.0  # If all the periods agree exactly, that makes 16.
 FAR = 5  # Standard deviations at which values are clipped.
 
 
@@ -40,7 +41,10 @@ class Lines:
         least_share: float = 0.0,
         may_join: Callable[[list[int]], bool] = bool,
     ) -> tuple[dict[int, float], np.ndarray]:
-        """Each term's gain, which is at least that share of the error; and the errors left."""
+        """Each term's gain, and the errors that are left.
+
+        A term must remove `least_share` of the error or, without one, gain in many periods.
+        """
         centred = truth - np.average(truth, weights=self.roots**2)
         errors, lengths = (centred * self.roots).astype(np.float32), np.ones(len(self.units))
         share = max(least_share, LEAST_EVIDENCE / len(truth))
@@ -48,11 +52,14 @@ class Lines:
         axes: list[np.ndarray] = []
         while len(terms) < MOST_TERMS:
             gains = (self.units @ errors) ** 2 / np.maximum(lengths, 1e-3)
-            ranked = np.argsort(-gains * self.favours, kind="stable").tolist()
-            best = next((i for i in ranked if may_join([*terms, i])), None)
-            if best is None or lengths[best] < 1e-4 or gains[best] <= share * (errors @ errors):
+            ranked = np.argsort(-gains * self.favours, kind="stable")
+            enough = (gains > share * (errors @ errors)) & (lengths > 1e-4)
+            for best in ranked[enough[ranked]].tolist():
+                axis = self.units[best] - sum((self.units[best] @ other) * other for other in axes)
+                if may_join([*terms, best]) and (least_share or _lasts(axis * errors)):
+                    break
+            else:
                 break
-            axis = self.units[best] - sum((self.units[best] @ other) * other for other in axes)
             axes.append(axis / np.linalg.norm(axis))
             errors -= (errors @ axes[-1]) * axes[-1]
             lengths -= (self.units @ axes[-1]) ** 2
@@ -62,3 +69,9 @@ class Lines:
     def likeness(self, column: int, others: list[int]) -> float:
         """The greatest correlation with any of the others."""
         return float(np.abs(self.units[others] @ self.units[column]).max(initial=0))
+
+
+def _lasts(evidence: np.ndarray) -> bool:
+    """Whether many periods agree. Rows of one day are not so many proofs of what that day had."""
+    sums = np.array([part.sum() for part in np.array_split(evidence, PERIODS)])
+    return bool(sums.sum() ** 2 > LEAST_AGREEMENT * (sums @ sums))

@@ -28,6 +28,7 @@ from lfe_plugins.transformations.limits import Limits
 
 LEAST_SHARE = 0.01  # Of the rows, that must differ from an aggregate's commonest value.
 CLOCKLIKE = 0.9  # One that rises so surely with time will leave the range that the model has seen.
+BUDGET_SHARE = 0.3  # Of a time budget, after which no more keys are tried.
 GLANCE = 2_000
 
 
@@ -87,16 +88,24 @@ class Stage:
         )
         own = Table(columns, cells, whole.named)
         history = survey.history.only(proposal.aggregates)
-        values = np.empty((len(history.aggregates), len(own)))
+        values = np.full((len(history.aggregates), len(own)), np.nan)
         if len(values):
             reader = RowReader(history, own.columns, own.named)
-            fill_from_past(reader, X, past, labels, values, runtime.threads)  # type: ignore[arg-type]
+            fill_from_past(
+                reader,
+                X,
+                past,
+                labels,
+                values,
+                runtime.threads,
+                lambda: runtime.left(BUDGET_SHARE) < 0,
+            )
         found = _informative(dict(zip(history.aggregates, values)), times)
         history = history.only(found)
         table = Table(own.columns + history.derived, (*own.values, *found.values()), own.named)
 
         names = [column.name for column in whole.columns]
-        reads = [{names[i]} for i in kept] + [{*a.grouping.keys, a.of} & {*names} for a in found]
+        reads = [{names[i]} for i in kept] + [{*history.named_by(a)} & {*names} for a in found]
         own_limits = _moved(limits, names, reads[: len(kept)])
         entities = [i for i, column in enumerate(columns) if column.name in survey.keys]
         limits = _moved(limits, names, reads)

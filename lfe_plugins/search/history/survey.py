@@ -63,7 +63,7 @@ class Survey:
         keys = {n: read_keys(frame.cells(names.index(n)), column) for n, column in entities.items()}
         return cls(history, table, target, times, keys, limits)
 
-    def may_read(self, names: Iterable[str | None]) -> bool:
+    def may_read(self, names: Iterable[str]) -> bool:
         return self.limits.may_read([self._positions[n] for n in names if n in self._positions])
 
     @property
