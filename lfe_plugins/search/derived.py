@@ -52,7 +52,7 @@ def derived_columns(
     if found and not is_additive:
         scores = _scores(space, residual, [each.feature for each in found])
         found += singles.built(space, residual, scores)
-        # The calendar often shows only once an entity's level is known.
+    if found:  # The calendar often shows only once an entity's level is known.
         dates = date_extracts(space, residual).candidates
         found += [each for each in dates if each.transformation is not Cycle]
     return Extracts(found, [feature_operand(space, feature) for feature in features])
@@ -77,32 +77,65 @@ def choose_together(
     if not offered:
         return []
     rows, pool = np.flatnonzero(residual.weights), offered + known
-    favours = np.where(np.arange(len(pool)) < len(offered), 1, OWN_FAVOUR)
-    late = rows[int((1 - LATEST_SHARE) * len(rows)) :]
-    whole, latest = (
-        Lines.of((values(c.feature)[some] for c in pool), residual.weights[some], favours)
-        for some in (rows, late)
-    )
-    random, bins = np.random.default_rng(seed), [candidate.bins[rows] for candidate in pool]
+    fits, random = _Fits(residual, offered, known, values), np.random.default_rng(seed)
+    bins = [candidate.bins[rows] for candidate in pool]
     bins += [random.permutation(bins[i]) for i in random.integers(0, len(offered), DECOYS)]
-    gains, is_term = np.zeros((len(bins), len(residual.labels))), np.zeros(len(bins), bool)
-    for truth, own in zip(residual.truth, gains.T):
-        (terms, errors), weights = whole.fit(truth[rows]), residual.weights[rows]
-        own[:] = _tree_gains(bins, errors, weights, len(residual.labels), seed)
-        for i, gain in [*terms.items(), *latest.fit(truth[late], LATEST_GAIN)[0].items()]:
-            own[i], is_term[i] = own[i] + gain, True
-        own *= residual.noise() / max(np.average(errors**2, weights=weights), 1e-12)
+    gains = np.pad(fits.gains, ((0, DECOYS), (0, 0)))
+    is_term = gains.any(axis=1)
+    gains += _tree_gains(bins, fits.errors, residual.weights[rows], seed)
     totals, taken = gains.sum(axis=1), list(range(len(offered), len(pool)))
     chance = np.sort(totals[-DECOYS:])[-BEST_DECOYS:].mean()
     is_good = is_term | (totals >= max(least_gain(residual), ABOVE_CHANCE * chance))
     for i in np.lexsort((-totals, ~is_term)):
-        if i < len(offered) and is_good[i] and whole.likeness(i, taken) < ALIKE:
+        if i < len(offered) and is_good[i] and fits.whole.likeness(i, taken) < ALIKE:
             taken.append(i)
     choices = [Choice(offered[i], gains[i]) for i in taken[len(known) :]]
     if choices:  # Of the scores for one goal, the last was found on the most rows.
         last = {getattr(score.feature, "variant", None): score for score in scores}
         choices[1:1] = [Choice(score, choices[0].gains) for score in last.values()]
     return choices[:limit]
+
+
+def choose_terms(
+    residual: Residual,
+    offered: list[Candidate],
+    known: list[Candidate],
+    limit: int,
+    values: Callable[[Term], np.ndarray],
+) -> list[Choice]:
+    """For a linear model: only the terms. Bins would find effects that last for one period."""
+    if not offered:
+        return []
+    gains = _Fits(residual, offered, known, values).gains[: len(offered)]
+    ranked = np.argsort(-gains.sum(axis=1), kind="stable")[:limit]
+    return [Choice(offered[i], gains[i]) for i in ranked if gains[i].any()]
+
+
+class _Fits:
+    """For each goal, a linear fit on all the rows that have a say, and one on the latest."""
+
+    def __init__(
+        self,
+        residual: Residual,
+        offered: list[Candidate],
+        known: list[Candidate],
+        values: Callable[[Term], np.ndarray],
+    ) -> None:
+        rows, pool = np.flatnonzero(residual.weights), offered + known
+        late = rows[int((1 - LATEST_SHARE) * len(rows)) :]
+        favours = np.where(np.arange(len(pool)) < len(offered), 1, OWN_FAVOUR)
+        self.whole, latest = (
+            Lines.of((values(c.feature)[some] for c in pool), residual.weights[some], favours)
+            for some in (rows, late)
+        )
+        self.gains = np.zeros((len(pool), len(residual.labels)))  # On the screen's scale.
+        self.errors: list[np.ndarray] = []  # Likewise.
+        for truth, gains in zip(residual.truth, self.gains.T):
+            terms, errors = self.whole.fit(truth[rows])
+            variance = max(np.average(errors**2, weights=residual.weights[rows]), 1e-12)
+            for i, gain in [*terms.items(), *latest.fit(truth[late], LATEST_GAIN)[0].items()]:
+                gains[i] += gain * residual.noise() / variance
+            self.errors.append(errors * np.sqrt(residual.noise() / variance))
 
 
 def _scores(space: SearchSpace, residual: Residual, derived: list[Term]) -> list[Feature]:
@@ -129,12 +162,15 @@ def _scores(space: SearchSpace, residual: Residual, derived: list[Term]) -> list
 
 
 def _tree_gains(
-    bins: list[np.ndarray], errors: np.ndarray, weights: np.ndarray, goals: int, seed: int
+    bins: list[np.ndarray], errors: list[np.ndarray], weights: np.ndarray, seed: int
 ) -> np.ndarray:
+    """By candidate and goal."""
     import lightgbm
 
     seen = min(max(SEEN_SHARE, LEAST_SEEN / len(bins)), MOST_SEEN)
     params = {**BOOSTER, "seed": seed, "feature_fraction": seen}
-    data = lightgbm.Dataset(np.array(bins, np.float32).T, errors, weight=weights, params=params)
-    rounds = max(ROUNDS // goals, LEAST_ROUNDS)
-    return lightgbm.train(params, data, rounds).feature_importance("gain")
+    matrix, rounds = np.array(bins, np.float32).T, max(ROUNDS // len(errors), LEAST_ROUNDS)
+    data = (lightgbm.Dataset(matrix, some, weight=weights, params=params) for some in errors)
+    return np.transpose(
+        [lightgbm.train(params, d, rounds).feature_importance("gain") for d in data]
+    )

@@ -24,7 +24,7 @@ from lfe_plugins.search.candidates.operands import (
 from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
 from lfe_plugins.search.candidates.siblings import sibling_candidates
 from lfe_plugins.search.curves import refit_residual
-from lfe_plugins.search.derived import choose_together, derived_columns
+from lfe_plugins.search.derived import choose_terms, choose_together, derived_columns
 from lfe_plugins.search.problem import Request
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.screen.residual import Residual
@@ -134,12 +134,19 @@ class Screen:
                 )
                 self.least = least_gain(self.residual)
 
+        if HISTORY in wanted:
+            values = self.space.builder.values
+            picks += choose_terms(self.residual, self.past, self.bare, limit // 2, values)
+            self.known = [choice.candidate for choice in picks]
+            explain(self.residual, self.known, 0)
+            refit()
+        past = list(picks)
         if self.space.allows(t.Curve):
             numbers = [c for c in self.bare if not self.space.is_categorical(c.feature)]
-            add(numbers + self.extracts + self.past, limit // 2)
+            add(numbers + self.extracts, (limit - len(past)) // 2)
             refit()
         pool = [*(self._neighbours() if NEIGHBOURS in wanted else []), *self._directions()]
-        pool += self.extracts + self.past
+        pool += _distinct(self.extracts + self.past)
         for candidates in self._formulas_and_lookups():
             pool += candidates
         add(pool, _share(limit - len(picks), settings.FORMULA_SHARE))
@@ -148,7 +155,9 @@ class Screen:
             pool += self._pairs([], self.shared.budget) + self._directions()
             add(_distinct(pool), limit - len(picks))
         # Rates come last, so that the rest survives if they turn out only to memorise.
-        return {name: [c for c in picks if _family(c.candidate) == name] for name in FAMILIES}
+        rest = picks[len(past) :]
+        families = {name: [c for c in rest if _family(c.candidate) == name] for name in FAMILIES}
+        return {**families, HISTORY: past}
 
     def _pick(self, candidates: list[Candidate], limit: int) -> list[Choice]:
         return choose(self.residual.copy(), candidates, self.known, limit, self.least)
