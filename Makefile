@@ -16,7 +16,7 @@ OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter lig
 # The tests start many interpreters; without cached bytecode each spends seconds on its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-core test-featuretools test-autosklearn environments lint
+.PHONY: demo docs test test-core test-featuretools test-autosklearn test-autogluon environments lint
 
 demo: .venv/.has-demo
 	.venv/bin/python examples/demo.py
@@ -24,9 +24,9 @@ demo: .venv/.has-demo
 docs: .venv/.has-tests
 	.venv/bin/python docs/refresh.py
 
-test: test-core test-featuretools test-autosklearn
+test: test-core test-featuretools test-autosklearn test-autogluon
 
-environments: .venv/.has-tests .venv-featuretools/.ready .venv-autosklearn/.ready
+environments: .venv/.has-tests .venv-featuretools/.ready .venv-autosklearn/.ready .venv-autogluon/.ready
 
 lint: .venv/.has-tools
 	.venv/bin/ruff check .
@@ -45,6 +45,13 @@ test-autosklearn: .venv-autosklearn/.ready
 		set -x; .venv-autosklearn/bin/pytest tests/autosklearn tests/test_docs.py $(OLD_STACK_TESTS); \
 	else \
 		echo "SKIPPED: the auto-sklearn tests, for want of Python 3.9."; \
+	fi
+
+test-autogluon: .venv-autogluon/.ready
+	@if [ -e $< ]; then \
+		set -x; .venv-autogluon/bin/pytest tests/autogluon tests/test_docs.py; \
+	else \
+		echo "SKIPPED: the AutoGluon tests, as it could not be installed."; \
 	fi
 
 $(UV):
@@ -75,5 +82,15 @@ $(UV):
 	else \
 		echo "No Python 3.9 was found or could be installed, and auto-sklearn needs it."; \
 		echo "Install one, then run: make test PYTHON39=/path/to/python3.9"; \
+		test -z "$(CI)"; \
+	fi
+
+.venv-autogluon/.ready: pyproject.toml $(PINS)/autogluon.txt | $(UV)
+	test -x $(@D)/bin/python || $(UV) venv --quiet --python .venv/bin/python $(@D)
+	@rm -f $@
+	@if $(INSTALL) -p $(@D) -c $(PINS)/autogluon.txt -e ".[autogluon,demo,test]"; then \
+		touch $@; \
+	else \
+		echo "AutoGluon could not be installed, for the reason above. It needs Python 3.13 or older."; \
 		test -z "$(CI)"; \
 	fi

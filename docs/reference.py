@@ -27,7 +27,12 @@ SECTIONS = {
     ],
     "The paper's method": ["recommend", "Paradigm"],
     "Your own transformations": ["Transformation", "transformations.Stored"],
-    "Adapters": ["adapters.lightgbm.*", "adapters.featuretools.*", "adapters.autosklearn.*"],
+    "Adapters": [
+        "adapters.lightgbm.*",
+        "adapters.featuretools.*",
+        "adapters.autogluon.*",
+        "adapters.autosklearn.*",
+    ],
     "Training a recommender": [
         "training.corpus.list_tables",
         "training.classifiers.label_tables",

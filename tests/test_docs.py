@@ -13,7 +13,11 @@ from lfe_plugins.transformations.limits import transformation_names
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 SOURCES = sorted({*ROOT.glob("adapters/**/*.py"), *ROOT.glob("lfe_plugins/**/*.py")})
 REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
-HOSTS = {"autosklearn": "auto-sklearn", "featuretools": "featuretools"}  # Module: distribution.
+HOSTS = {  # Module: distribution.
+    "autogluon": "autogluon.tabular",
+    "autosklearn": "auto-sklearn",
+    "featuretools": "featuretools",
+}
 INSTALLED = {host for host, name in HOSTS.items() if any(metadata.distributions(name=name))}
 STALE = "Run `make docs`, and read the diff."
 
