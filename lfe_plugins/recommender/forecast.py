@@ -8,7 +8,9 @@ import numpy as np
 
 from lfe_plugins.recommender.mlp import MLP
 
-OUTPUTS = 2  # A shift of the measured gain, and the log of a spread, both in `unit`s.
+# For the gain, and then for the cut: a shift of what was measured, and the log of a spread. Both
+# are in `unit`s.
+OUTPUTS = 4
 FREEDOM = 5  # Of the Student's t that the real gain follows: surprises are common.
 REACH = 2.015  # Its spreads each side of a 90% interval.
 
@@ -17,13 +19,20 @@ REACH = 2.015  # Its spreads each side of a 90% interval.
 class Forecast:
     gain: float
     spread: float
+    # The share of 1 - AUC, or of RMSE, removed. A forest's log loss can fall while its AUC does.
+    cut: float
 
     @classmethod
-    def of(cls, network: MLP | None, gain: float, error: float, inputs: np.ndarray) -> Forecast:
-        """Without a network, the measured gain stands, with `unit` as its spread."""
-        shift, stretch = (0, 0) if network is None else network.logits(inputs[None])[0].clip(-2, 2)
-        scale = float(unit(gain, error))
-        return cls(gain + scale * float(shift), scale * float(np.exp(stretch)))
+    def of(
+        cls, network: MLP | None, measured: np.ndarray, errors: np.ndarray, inputs: np.ndarray
+    ) -> Forecast:
+        """From the `measured` gain and cut. Without a network the gain stands for both."""
+        units = unit(measured, errors)
+        if network is None:
+            return cls(float(measured[0]), float(units[0]), float(measured[0]))
+        shifts, stretches = network.logits(inputs[None]).clip(-2, 2).reshape(2, 2).T
+        gain, cut = measured + units * shifts
+        return cls(float(gain), float(units[0] * np.exp(stretches[0])), float(cut))
 
     @property
     def interval(self) -> tuple[float, float]:

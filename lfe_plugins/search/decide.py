@@ -48,20 +48,25 @@ def decide(evidence: Evidence, forecaster: Forecaster, scoring: str = "") -> Ver
         low=min(low, loss.share - loss.error / 2),
         high=min(max(high, loss.share + loss.error / 2), 1.0),
     )
-    margin, is_sure = forecast.gain - settings.KEEP * forecast.spread, verdict.low > 0
+    margin, is_sure = margin_of(forecast), verdict.low > 0
     if scores:
         rise = scores.after - scores.before
         verdict = replace(
             verdict, scoring=scoring, score_before=scores.before, score_after=scores.after,
             score_low=rise - INTERVAL * scores.error, score_high=rise + INTERVAL * scores.error,
         )  # fmt: skip
-        margin, is_sure = rise - settings.KEEP * scores.error, verdict.score_low > 0
+        margin, is_sure = rise - settings.KEEP_SCORE * scores.error, verdict.score_low > 0
     if objection := _objection(evidence, margin):
         if objection == ONLY_NEARBY and evidence.in_runs:  # Give the figures that decided.
             in_runs = replace(evidence, loss=evidence.in_runs, scores=None, profile=None)
             verdict = decide(in_runs, measured_forecaster)
         return replace(verdict, reason=f"Nothing helped: {objection}, so none was added.")
     return replace(verdict, helped=True, reason=HELPED if is_sure else PROBABLY)
+
+
+def margin_of(forecast: Forecast) -> float:
+    """Features are worth keeping if it is above 0."""
+    return min(forecast.gain - settings.KEEP * forecast.spread, forecast.cut)
 
 
 def _objection(evidence: Evidence, margin: float) -> str:

@@ -68,10 +68,19 @@ class Evidence:
     scores: Scores | None = None  # By the user's own measure.
     in_runs: Gain | None = None  # Where whole runs of neighbouring rows are held out.
     profile: Profile | None = None  # Of the features that would be added, if there are any.
+    thinning: float = 1.0  # The table's rows for each one that was searched.
 
     def forecast(self, network: MLP | None) -> Forecast:
         inputs = np.zeros(0) if network is None else self.inputs()
-        return Forecast.of(network, self.loss.share, self.loss.error, inputs)
+        forecast = Forecast.of(network, *self.measured(), inputs)
+        # The network has only seen searches of whole tables.
+        doubt = settings.SAMPLE_DOUBT * np.log(self.thinning) * np.sqrt(abs(self.loss.share))
+        return replace(forecast, spread=float(np.hypot(forecast.spread, doubt)))
+
+    def measured(self) -> tuple[np.ndarray, np.ndarray]:
+        """The gain and the cut, and their errors."""
+        both = self.loss, self.ranking
+        return np.array([each.share for each in both]), np.array([each.error for each in both])
 
     def inputs(self) -> np.ndarray:
         """What the forecaster reads. Changing it needs new weights."""
@@ -87,7 +96,7 @@ class Evidence:
         ]
         counts = [loss.error + 1e-4, self.headroom, self.rows, profile.features, profile.columns]
         counts += [profile.classes, profile.levels]
-        shares = [profile.recurrence, profile.lookups, profile.neighbours]
+        shares = [profile.recurrence, profile.lookups, profile.neighbours, np.sqrt(profile.capped)]
         return np.r_[np.arcsinh(sizes), np.log(counts), shares, profile.sketch].astype(np.float32)
 
 
@@ -111,6 +120,7 @@ def gather(problem: Problem, selection: Selection, names: list[str], rows: np.nd
         signal,
         loss.before / max(signal.before, 1e-100),
         scoring.compare(before, after, target, independent(units)) if scoring else None,
+        thinning=max(len(rows) / max(len(problem.rows), settings.MAX_ROWS), 1),
     )
 
 

@@ -88,9 +88,12 @@ LEAST_HELD_OUT = 0.005
 
 # Deciding
 
-# Spreads by which the forecast gain must be above 0. At 0, twice as many tables were hurt; at 1,
-# the mean cut fell by 2 points.
-KEEP = 0.5
+# Spreads by which the forecast gain must be above 0. At 0, more tables were hurt; at 1, the mean
+# cut fell by 2 points. The user's own score must rise by KEEP_SCORE standard errors.
+KEEP, KEEP_SCORE = 0.3, 0.5
+# How far a gain on a sample may be from that on all the rows, for each factor of e between them, as
+# a share of the gain's root. It is set by generated tables of a million rows with many keys.
+SAMPLE_DOUBT = 0.015
 # Standard errors by which the model must beat guessing. This is what rejects shuffled labels.
 SIGNAL = 2.0
 # The share of the gain that must survive on runs of an ordered file. Of time series that the

@@ -105,7 +105,7 @@ class Regression(Target):
     def new_linear_model(self) -> Any:
         from sklearn.linear_model import Ridge
 
-        return Ridge(3.0, solver="cholesky")
+        return Ridge(0.5, solver="cholesky")
 
     def predict(self, estimator: Any, X: Any) -> np.ndarray:
         return self.from_aims(estimator.predict(X))
@@ -120,7 +120,7 @@ class Regression(Target):
         return answers[:, None], answers
 
     def capped_share(self) -> float:
-        return float(1 - self.truth(0).var() / self.labels.var()) if np.ptp(self.labels) else 0.0
+        return max(float(1 - self.truth(0).var() / (self.labels.var() or 1)), 0.0)
 
     def remarks(self) -> tuple[str, ...]:
         capped = self.truth(0)

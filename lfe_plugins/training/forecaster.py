@@ -11,7 +11,7 @@ import numpy as np
 from lfe_plugins.parallel import Runner
 from lfe_plugins.recommender import Weights, forecast, load_weights
 from lfe_plugins.recommender.mlp import MLP
-from lfe_plugins.search import settings
+from lfe_plugins.search.decide import margin_of
 from lfe_plugins.training import outcome_labels
 from lfe_plugins.training.corpus import CorpusTable
 from lfe_plugins.training.history import History, folds_by, label_all
@@ -21,7 +21,7 @@ from lfe_plugins.training.outcome_labels import Outcome
 HIDDEN = 32
 STEPS = 150
 LEARNING_RATE = 0.01
-WEIGHT_DECAY = 20.0  # Strong, as labels are few and noisy. With less, unseen families fared worse.
+WEIGHT_DECAY = 18.0  # Strong, as labels are few and noisy. With less, unseen families fared worse.
 DROPOUT = 0.3
 FROM_SCRATCH = 100  # With fewer labels, the shipped network is adjusted instead.
 HURT = -0.03
@@ -73,14 +73,15 @@ def describe(weights: Weights) -> str:
 
 
 def fit_network(outcomes: Sequence[Outcome], start: MLP | None, seed: int) -> MLP:
-    """Maximise the likelihood of the real gains. It starts from trusting the measured gain, and
+    """Maximise the likelihood of the real gains and cuts. It starts from trusting the measured, and
     weight decay pulls it back there."""
     if start and not outcomes:
         return start
     random = np.random.default_rng(seed)
     inputs = np.array([outcome.evidence.inputs() for outcome in outcomes])
-    gains, errors = np.transpose([(o.evidence.loss.share, o.evidence.loss.error) for o in outcomes])
-    surprises = (np.array([o.gain for o in outcomes]) - gains) / forecast.unit(gains, errors)
+    measured, errors = np.swapaxes([outcome.evidence.measured() for outcome in outcomes], 0, 1)
+    real = np.array([(outcome.gain, max(outcome.cut, -1)) for outcome in outcomes])
+    surprises = (real - measured) / forecast.unit(measured, errors)
     rate = LEARNING_RATE * (GENTLY**2 if start else 1)
     if start is None:
         start = new_mlp(inputs, HIDDEN, forecast.OUTPUTS, random)
@@ -91,7 +92,8 @@ def fit_network(outcomes: Sequence[Outcome], start: MLP | None, seed: int) -> ML
     wanted = torch.tensor(surprises, dtype=torch.float32)
     for step in range(STEPS):
         kept = random.random((len(inputs), len(start.hidden_bias))) > DROPOUT
-        shift, stretch = network.logits(standard, torch.tensor(kept / (1 - DROPOUT)).float()).T
+        outputs = network.logits(standard, torch.tensor(kept / (1 - DROPOUT)).float())
+        shift, stretch = outputs[:, ::2], outputs[:, 1::2]
         scores = ((wanted - shift) / stretch.exp()) ** 2 / forecast.FREEDOM
         loss = (stretch + (forecast.FREEDOM + 1) / 2 * scores.log1p()).sum()
         penalty = WEIGHT_DECAY * ((hidden**2).sum() + (output**2).sum())
@@ -108,9 +110,9 @@ def _validation(pairs: Sequence[tuple[MLP | None, Outcome]]) -> dict[str, Any]:
     if not pairs:
         return {}
     forecasts = [outcome.evidence.forecast(network) for network, outcome in pairs]
-    gains, cuts = np.transpose([(outcome.gain, max(outcome.cut, -1)) for _, outcome in pairs])
+    gains, cuts = np.transpose([(outcome.gain, outcome.cut) for _, outcome in pairs]).clip(-1)
     low, high = np.transpose([each.interval for each in forecasts])
-    kept = np.array([each.gain > settings.KEEP * each.spread for each in forecasts])
+    kept = np.array([margin_of(each) > 0 for each in forecasts])
     return {
         "covered": float(np.mean((low <= gains) & (gains <= high))),
         "width": float(np.median(high - low)),

@@ -99,4 +99,4 @@ def _varies(part: np.ndarray, whole: np.ndarray) -> bool:
 
 
 def _keep(_: Any) -> Forecast:
-    return Forecast(1.0, 0.0)
+    return Forecast(1.0, 0.0, 1.0)

@@ -9,7 +9,7 @@ from lfe_plugins.search.evidence import Evidence, Profile
 from lfe_plugins.search.verify import INTERVAL, Gain, ranking_gain
 from lfe_plugins.target import to_target
 
-PROFILE = Profile(5, 0.2, 0.0, 0.8, 0.1, 12, 2, 1, np.full(8, 0.5))
+PROFILE = Profile(5, 0.2, 0.0, 0.8, 0.1, 12, 2, 1, 0.0, np.full(8, 0.5))
 EVIDENCE = Evidence(
     6_000, Gain(0.1, 0.01, 0.4), (0.09, 0.1, 0.11), Gain(0.15, 0.02, 0.1), Gain(0.4, 0.01, 0.6),
     0.67, profile=PROFILE,
@@ -65,8 +65,16 @@ def test_each_objection_is_named(change, objection):
 
 
 def test_the_forecast_decides():
-    assert not decide(EVIDENCE, lambda _: Forecast(-0.02, 0.03)).helped
-    assert decide(EVIDENCE, lambda _: Forecast(0.05, 0.05)).low == pytest.approx(-0.05, abs=0.002)
+    assert not decide(EVIDENCE, lambda _: Forecast(-0.02, 0.03, 0.1)).helped
+    assert not decide(EVIDENCE, lambda _: Forecast(0.1, 0.01, -0.02)).helped
+    assert decide(EVIDENCE, lambda _: Forecast(0.05, 0.05, 0.1)).low == pytest.approx(
+        -0.05, abs=0.002
+    )
+
+
+def test_a_gain_on_a_small_sample_of_the_rows_is_less_sure():
+    whole, thin = (measured_forecaster(replace(EVIDENCE, thinning=t)) for t in (1, 100))
+    assert thin.gain == whole.gain and thin.spread > 1.2 * whole.spread
 
 
 @pytest.mark.parametrize("model", ["lightgbm", "random_forest", "linear"])
