@@ -103,6 +103,21 @@ def test_a_gap_or_a_word_is_pointed_at_though_it_would_not_be_sampled(task, cell
         rows_of(written(frame, "t.csv"), 10, task)
 
 
+def test_a_word_among_a_few_fractions_does_not_make_them_classes():
+    ratings = [*(np.arange(200) % 20 / 4).astype(str), "NEW"]
+    path = written(pd.DataFrame({"x": range(201), "y": ratings}), "t.csv")
+    with pytest.raises(InputError, match=r"line 202: 'y' holds 'NEW'.* --task classification"):
+        rows_of(path)
+    assert rows_of(path, task="classification").y.tolist() == ratings
+
+
+def test_plain_amounts_with_a_gap_are_not_offered_as_classes():
+    frame = margins().astype({"y": object})
+    frame.loc[3, "y"] = "NA"
+    with pytest.raises(InputError, match=r"remove such rows\.$"):
+        rows_of(written(frame, "t.csv"))
+
+
 def test_amounts_that_parquet_holds_as_text_are_read_on_request():
     frame = margins()
     path = written(frame.astype({"y": str}), "t.parquet")

@@ -204,6 +204,14 @@ def test_a_table_of_text_alone():
     assert "has points" in lfe.report().to_html()
 
 
+def test_sentences_are_read_though_their_name_could_be_an_ids():
+    X, effects = titles(1_000, 0)
+    X = pd.DataFrame({"key skills": "must know " + X["title"], "key": X.index.map("no {}".format)})
+    lfe = LFETransformer(max_features=1).fit(X, effects)
+    assert [column.kind for column in lfe.recipe_.columns] == ["text", "other"]
+    assert formulas_of(lfe) == "word_score(`key skills`)"
+
+
 def test_words_of_chance_add_nothing():
     X, effects = titles(2_000, 0)
     assert not LFETransformer().fit(X, effects[::-1] > 0).recipe_.outputs

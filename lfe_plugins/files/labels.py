@@ -49,8 +49,10 @@ class Labels:
         if stray and task == "regression":
             raise InputError(stray)
         mostly_numbers = total.others <= (1 - MOSTLY) * total.rows
-        if stray and task == "auto" and mostly_numbers and len(total.classes) > FEW_CLASSES:
-            raise InputError(f"{stray} If the labels are classes, pass --task classification.")
+        are_many = len(total.classes) > FEW_CLASSES
+        if stray and task == "auto" and mostly_numbers and (are_many or total.fractions):
+            otherwise = " If the labels are classes, pass --task classification."
+            raise InputError(stray if are_many and total.fractions else stray + otherwise)
         task = total.task(task)
         return cls(source, name, task, total.strata(task))
 

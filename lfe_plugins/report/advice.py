@@ -42,7 +42,8 @@ def _steps(facts: Facts, verdict: Verdict, setup: Setup) -> Iterator[tuple[str, 
     if facts.features and not verdict.rows:
         yield "Let the search test its features.", 'strategy="verified"', "--strategy verified"
         return
-    if facts.dates and not (setup.has("time") or setup.has("cv")):
+    is_by_time = setup.has("time") or verdict.held_out == "in time order"  # Sorted files too.
+    if facts.dates and not (is_by_time or setup.has("cv")):
         yield (
             "If you will predict the future, name the column that dates the rows. Features are "
             "then judged on later rows than chose them.",

@@ -333,7 +333,7 @@ def _zone_of(cells: Sequence[Any], form: str) -> str:
 
 def _are_ids(seen: Sighting, texts: list[str]) -> bool:
     """Named so; or serial numbers, with a label or none; or codes that all have one length."""
-    if _ID_NAME.search(words_in(seen.name)):
+    if _ID_NAME.search(words_in(seen.name)) and not _is_prose(texts):  # Not "key skills".
         return True
     shapes = {re.sub("[0-9]+", "0", text) for text in texts}
     are_serial = len(shapes) <= FEW_SHAPES and all(re.fullmatch("[^0]*0", each) for each in shapes)

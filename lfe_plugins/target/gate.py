@@ -60,7 +60,8 @@ def _numbers(cells: np.ndarray, sample_weight: Any) -> Regression:
     if not (np.abs(labels) <= LARGEST).all():
         raise InputError("y holds infinity, NaN or a value too large for float32. Drop those rows.")
     weights = row_weights(sample_weight, len(labels))
-    if not labels[weights > 0].std() > 0:
+    counted = labels[weights > 0]
+    if not (np.ptp(counted) and counted.std()):  # Rounding can give equal values a deviation.
         among = "" if sample_weight is None else " among the rows of non-zero weight"
         raise InputError(f"y has only 1 value{among}, so there is nothing to predict.")
     return Regression.of(labels, weights)

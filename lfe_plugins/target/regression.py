@@ -120,15 +120,16 @@ class Regression(Target):
         return answers[:, None], answers
 
     def capped_share(self) -> float:
-        return max(float(1 - self.truth(0).var() / (self.labels.var() or 1)), 0.0)
+        variance = self.labels.var()
+        return max(float(1 - self.truth(0).var() / variance), 0.0) if variance else 0.0
 
     def remarks(self) -> tuple[str, ...]:
-        capped = self.truth(0)
         if self.capped_share() < 0.1:
             return ()
+        far = np.sum(self.truth(0) != self.labels)
         return (
             "The label has outliers or a long tail. In these figures, "
-            f"{np.sum(capped != self.labels):,} far values are capped so that they do not decide. "
+            f"far values are capped so that they do not decide ({far:,} of {len(self):,}). "
             "If it is an amount, its logarithm may be a better label.",
         )
 

@@ -4,6 +4,7 @@ import pickle
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from event_tables import purchases
 from test_report import product_table, text_of
@@ -28,6 +29,16 @@ def test_a_feature_is_shown_against_what_the_model_missed(task):
     if task == "regression":  # The mean of a * b in its outer eighths.
         assert gaps[[0, -1]] == pytest.approx([-1.7, 1.7], abs=0.25)
     assert "What it adds to the columns" in text_of(report)
+
+
+def test_a_time_is_asked_for_only_if_rows_were_not_held_out_by_one():
+    X = pd.DataFrame({"at": pd.date_range("2024-01-01", periods=1_000, freq="60min")})
+    y = np.sin(np.arange(1_000) * np.pi / 12) + np.random.default_rng(0).normal(0, 0.2, 1_000)
+    shuffled = np.random.default_rng(0).permutation(1_000)
+    for rows, is_asked in ((np.arange(1_000), False), (shuffled, True)):
+        lfe = LFETransformer("linear").fit(X.iloc[rows], y[rows])
+        assert (lfe.verdict_.held_out != "in time order") == is_asked
+        assert ("name the column that dates the rows" in text_of(lfe.report())) == is_asked
 
 
 def test_the_page_says_what_was_fitted(tmp_path, monkeypatch):

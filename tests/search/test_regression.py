@@ -104,6 +104,7 @@ def test_fractions_are_regression(y, task):
         (np.arange(200) / 3, {"model": LogisticRegression(), "task": "regression"}, "is for class"),
         (np.arange(200) / 3, {"task": "ranking"}, "task must be"),
         (np.full(200, 0.5), {}, "only 1 value"),
+        (np.full(200, 0.3), {}, "only 1 value"),
         (np.r_[np.arange(199) / 3, np.nan], {}, "missing labels"),
         (np.r_[np.arange(199) / 3, np.inf], {}, "infinity"),
         (["a", "b"] * 100, {"task": "regression"}, "plain numbers"),
