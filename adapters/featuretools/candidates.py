@@ -57,7 +57,7 @@ def list_candidates(
             continue
         if isinstance(feature, ft.IdentityFeature) or feature.unique_name() in seeds:
             kept.append(feature)
-        elif not limits.may_read(own_columns(feature, request)):
+        elif _holds_an_id(feature) or not limits.may_read(own_columns(feature, request)):
             continue
         elif type(feature) is not ft.TransformFeature or feature.primitive not in known:
             screened.append(feature)
@@ -76,6 +76,15 @@ def own_columns(feature: ft.FeatureBase, request: Request) -> set[int]:
 
 def aggregations(features: list[ft.FeatureBase]) -> list[ft.FeatureBase]:
     return [feature for feature in features if isinstance(feature, ft.AggregationFeature)]
+
+
+def _holds_an_id(feature: ft.FeatureBase) -> bool:
+    """`LAST(orders.order_id)` only tells the time, and later rows leave the range that was seen."""
+    return any(
+        isinstance(part.primitive, (primitives.First, primitives.Last))
+        and "index" in part.base_features[0].column_schema.semantic_tags
+        for part in [feature, *feature.get_dependencies(deep=True)]
+    )
 
 
 def _transform_primitives(request: Request) -> list[PrimitiveBase]:

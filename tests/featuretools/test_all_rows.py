@@ -51,6 +51,24 @@ def test_a_weak_signal_at_a_cutoff_for_each_row_costs_featuretools_nothing(shop,
     np.testing.assert_allclose(matrix["MEAN(orders.price)"], price)
 
 
+def test_the_id_of_the_last_row_is_no_feature():
+    customer = np.random.default_rng(0).permutation(np.arange(1_200) // 2)
+    placed = pd.date_range("2024", periods=len(customer), freq="h")
+    orders = pd.DataFrame({"order": range(len(customer)), "customer": customer, "placed": placed})
+    entityset = ft.EntitySet().add_dataframe(
+        orders.assign(visit=orders["order"] + noise(len(orders), 100)),
+        "orders",
+        index="order",
+        time_index="placed",
+    )
+    entityset.normalize_dataframe("orders", "customers", "customer", make_time_index=False)
+    y = orders.groupby("customer")["order"].max() > 850
+    selector = LFEPrimitiveSelector().fit(entityset, "customers", y, agg_primitives=["last"])
+    names = [feature.get_name() for feature in selector.chosen_]
+    assert "LAST(orders.visit)" in names
+    assert not any("orders.order" in name for name in names)
+
+
 def test_other_primitives_are_screened_beside_the_standard_ones(shop, monkeypatch):
     class Spread(ft.primitives.Mean):
         name = "spread"
