@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, TransformerMixin
 from threadpoolctl import ThreadpoolController
@@ -183,9 +184,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         groups : array-like or None
             Rows that share a value are never split between search and verification.
         sample_weight : array-like or None
-            Weighs the guide, the screen, rates and the verdict. Rows of weight 0 are ignored.
+            Weighs the guide, the screen, rates and the verdict. Rows of weight 0 are ignored,
+            except as other rows' past.
         history, history_labels
-            As in `transform`, if X and y are only part of the past.
+            As in `transform`, if X and y are only part of the past. It must include them.
         """
         kind_of(self.model)
         task = task_for(self.model, one_of("task", self.task, TASKS))
@@ -194,7 +196,10 @@ class LFETransformer(TransformerMixin, BaseEstimator):
         runtime = Runtime(seconds, thread_count(self.n_jobs), self.verbose)
         if isinstance(self.cv, Iterator):  # It could be neither used again nor pickled.
             self.cv = list(self.cv)
-        past = (X, y) if history is None else (history, history_labels)
+        reads_past = any(p is not None for p in (self.entities, self.label_delay, self.outcomes))
+        if history is not None and not reads_past:
+            raise InputError("history needs time=, with entities= or label_delay=, to be read.")
+        past = _past_at_fit(X, y, history, history_labels)
         label = getattr(y, "name", None)
         given_rows = 0
         if is_partitioned(X):
@@ -204,7 +209,7 @@ class LFETransformer(TransformerMixin, BaseEstimator):
             )
         self._memory: Memory | None = None
         with runtime, ThreadpoolController().limit(limits=1, user_api="blas"):
-            if any(each is not None for each in (self.entities, self.label_delay, self.outcomes)):
+            if reads_past:
                 table = self._fit_history(X, y, groups, sample_weight, task, label, past, runtime)
             else:
                 table = self._fit_rows(X, y, groups, sample_weight, task, runtime)
@@ -238,9 +243,8 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """`fit`, then `transform`. X and y are their own past, unless `history` is given."""
         self.fit(X, y, **fit_params)
-        if fit_params.get("history") is None:
-            return self.transform(X, X, y)
-        return self.transform(X, fit_params["history"], fit_params.get("history_labels"))
+        given = fit_params.get("history"), fit_params.get("history_labels")
+        return self.transform(X, *_past_at_fit(X, y, *given))
 
     def report(self) -> Report:
         """The verdict and each feature explained: `.save(path)`, `.to_frame()` or display it."""
@@ -417,3 +421,11 @@ class LFETransformer(TransformerMixin, BaseEstimator):
     def _more_tags(self) -> dict[str, Any]:
         """The same tags, for scikit-learn before 1.6."""
         return {"allow_nan": True, "requires_y": True, "X_types": ["2darray", "string"]}
+
+
+def _past_at_fit(X: Any, y: Any, history: Any, labels: Any) -> tuple[Any, Any]:
+    if history is not None:
+        return history, labels
+    if labels is not None:
+        raise InputError("history_labels are the labels of history's rows. Pass history= too.")
+    return X, y.to_numpy() if isinstance(y, pd.Series) else y  # By position, whatever its index.

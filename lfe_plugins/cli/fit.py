@@ -136,6 +136,8 @@ def _fit(args: argparse.Namespace) -> tuple[LFETransformer, TrainingRows]:
     is_history = bool(entities or outcomes or args.label_delay)
     if (is_history or args.history) and not (is_history and args.time):
         raise InputError("History features need --time, with --entities or --label-delay.")
+    if args.history_labels and not args.history:
+        raise InputError("--history-labels names a column of the past. Give --history too.")
     # A group is left out of the table, unless it is an entity too.
     group = args.group and source.find([args.group])[0]
     is_entity = group in (entities or ())

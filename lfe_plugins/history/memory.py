@@ -29,7 +29,9 @@ class Memory:
     def of(cls, reader: RowReader, columns: Sequence[Column], past: Any, labels: Any) -> Memory:
         rows = Rows.join(list(past_parts(reader, past, labels)))  # A copy, and no view of X.
         tables = (p.compute() for p in past.to_delayed()) if is_partitioned(past) else [past]
-        own = tuple(column.without_levels() for column in columns)
+        frame = open_frame(past._meta if is_partitioned(past) else past)
+        names = reader.names_in(frame, "history")
+        own = tuple(column.without_levels() for column in columns if column.name in names)
         return cls(rows, own, np.concatenate([_prints(reader, own, table) for table in tables]))
 
     def before(self, X: Any) -> Past:
@@ -57,8 +59,7 @@ def _prints(reader: RowReader, columns: Sequence[Column], table: Any) -> np.ndar
     positions = {name: i for i, name in enumerate(reader.names_in(frame, "X"))}
     prints = np.zeros(frame.shape[0], np.int64)
     for column in columns:
-        if column.name in positions:
-            prints = scrambled(prints) ^ read_keys(frame.cells(positions[column.name]), column)
+        prints = scrambled(prints) ^ read_keys(frame.cells(positions[column.name]), column)
     return prints
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lfe_plugins.errors import InputError
+from lfe_plugins.errors import InputError, InputTypeError
 from lfe_plugins.history.engine import NO_TIME
 from lfe_plugins.history.keys import read_keys
 from lfe_plugins.history.model import MOST_TICKS, History
@@ -20,7 +21,7 @@ from lfe_plugins.table.kinds import reader_of
 from lfe_plugins.target.gate import one_column
 
 CHUNK = 2**18
-FEW_LABELS = 10  # So few may all be of classes that fit never saw.
+FEW_LABELS = 10  # So few may all be new classes, where fit saw several.
 
 
 def chunks(count: int) -> Iterator[slice]:
@@ -64,9 +65,11 @@ class RowReader:
     def events(self, past: Any, labels: Any = None) -> Rows:
         """`labels` has one for each row, or names the column that does."""
         history, label = self.history, self.history.label.name
+        _require_table(past)
         cells = self._cells(past, "history", [name for name in history.values if name != label])
         if history.reads_labels:
             cells[label] = self._labels(open_frame(past), labels)
+            _require_same_order(past, labels)
         rows = self._rows(cells, history.values)
         if history.reads_labels:
             self._check_classes(rows.values[label])
@@ -140,11 +143,37 @@ class RowReader:
 
     def _check_classes(self, labels: np.ndarray) -> None:
         label = self.history.label
-        if label.levels and not label.mostly_rare:
-            unseen = np.count_nonzero(labels == UNSEEN)
-            if unseen >= FEW_LABELS and unseen >= np.count_nonzero(labels >= 0):
-                raise InputError(
-                    f"Most of the past labels are none of the classes at fit, "
-                    f"{listed(label.levels)}. Write them as they were in y, and leave those that "
-                    "are not yet known missing."
-                )
+        if not label.levels or label.mostly_rare:
+            return
+        unseen, seen = np.count_nonzero(labels == UNSEEN), np.count_nonzero(labels >= 0)
+        # Beside yes and no, a third value is a misspelling or stands for "not known yet".
+        if unseen >= (1 if len(label.levels) == 2 else max(FEW_LABELS, seen)):
+            raise InputError(
+                f"Of the past labels, {unseen:,} are none of the classes at fit, "
+                f"{listed(label.levels)}. Write them as they were in y, and leave those that "
+                "are not yet known missing."
+            )
+
+
+def _require_table(past: Any) -> None:
+    is_records = isinstance(past, (list, tuple)) and (not past or isinstance(past[0], Mapping))
+    if is_records or isinstance(past, (str, os.PathLike)):
+        raise InputTypeError(
+            f"history must be a table, not a {type(past).__name__}. Make a data frame of it, with "
+            "its columns even if it has no rows."
+        )
+
+
+def _require_same_order(past: Any, labels: Any) -> None:
+    """If only one of them was sorted, a row could read a later label, or its own."""
+    if not (isinstance(past, pd.DataFrame) and isinstance(labels, pd.Series)):
+        return
+    own, theirs = past.index, labels.index
+    if own.equals(theirs) or own.nlevels != theirs.nlevels:
+        return
+    if own.isin(theirs).all() and theirs.isin(own).all():
+        raise InputError(
+            "history and history_labels have the same index in different orders. Pass "
+            "history_labels.loc[history.index] to match them by index, or "
+            "history_labels.to_numpy() to match them by position."
+        )

@@ -56,6 +56,7 @@ def test_apply_agrees_with_python(past, rows):
         ("apply recipe.json all.csv --history bare.csv -o out.csv", "--history-labels"),
         ("apply recipe.json all.csv --history bare.csv -o bare.csv", "bare.csv"),
         ("fit all.csv -t label --entities user -o out.csv", "need --time"),
+        ("fit all.csv -t label --history-labels label -o out.csv", "Give --history too"),
     ],
 )
 def test_what_is_missing_is_named_and_nothing_is_written(command, message, capsys, tmp_path):

@@ -169,6 +169,39 @@ def test_keep_rows_goes_on_from_the_training_rows_in_a_pipeline():
     assert "remembers 2,000 training rows" in lfe.report().to_html()
 
 
+def test_keep_rows_knows_its_training_rows_in_a_past_with_fewer_columns():
+    table = X.assign(receipt=[f"r{i}" for i in range(len(X))])
+    lfe = LFETransformer(**ROLES, keep_rows=True)
+    trained = lfe.fit_transform(table[500:], Y[500:], history=X)
+    assert lfe.recipe_.history
+    pd.testing.assert_frame_equal(lfe.transform(table[500:]), trained)
+
+
+@pytest.mark.parametrize("time", [X["at"], np.arange(len(X)) // 500], ids=["dates", "years"])
+def test_fit_refuses_a_past_that_stops_before_the_training_rows(time):
+    table = X.assign(at=time)
+    with pytest.raises(InputError, match="The past lacks the training rows"):
+        LFETransformer(**ROLES).fit(table[1_000:], Y[1_000:], history=table[:1_000])
+    assert LFETransformer(**ROLES).fit(table[1_000:], Y[1_000:], history=table).recipe_.history
+
+
+def test_fit_refuses_a_past_that_it_would_not_read():
+    with pytest.raises(InputError, match="history needs time=, with entities="):
+        LFETransformer(time="at").fit(X, Y, history=X)
+    with pytest.raises(InputError, match="Pass history= too"):
+        LFETransformer(**ROLES).fit(X, Y, history_labels=Y)
+
+
+def test_y_goes_by_position_and_a_third_label_is_not_taken_for_no():
+    X, y = moods()
+    lfe, is_up = LFETransformer(**ROLES, label_delay="0s"), (y > 0).astype(int)
+    trained = lfe.fit_transform(X, is_up.set_axis(X.index[::-1]))
+    assert lfe.recipe_.history.reads_labels
+    pd.testing.assert_frame_equal(lfe.transform(X, X, is_up), trained)
+    with pytest.raises(InputError, match="100 are none of the classes at fit"):
+        lfe.transform(X, X, is_up.mask(X.index >= len(X) - 100, -1))
+
+
 def test_keep_rows_refuses_rows_whose_labels_would_have_been_due():
     X, y = moods()
     lfe = LFETransformer(**ROLES, label_delay="2 days", keep_rows=True).fit(X[:2_000], y[:2_000])

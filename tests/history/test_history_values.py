@@ -124,11 +124,23 @@ def test_a_numeric_time_has_exact_edges():
         (TABLE.drop(columns="refund"), None, "history is missing columns that fit saw: 'refund'"),
         (TABLE, ["won"], "history has 250 rows, but history_labels has 1"),
         (TABLE, TABLE["id"] % 3, "none of the classes at fit"),
+        (TABLE.sort_values("at"), TABLE["label"], "the same index in different orders"),
     ],
 )
 def test_a_past_that_will_not_do_is_refused(past, labels, message):
     with pytest.raises(InputError, match=message):
         RECIPE.transform(TABLE, history=past, history_labels=labels)
+
+
+@pytest.mark.parametrize("past", [TABLE.to_dict("records"), [], "past.csv"], ids=type)
+def test_a_past_that_is_no_table_is_named(past):
+    with pytest.raises(TypeError, match="history must be a table"):
+        features(TABLE, past)
+
+
+def test_labels_with_an_index_of_their_own_go_by_position():
+    labels = TABLE["label"].set_axis(TABLE.index + 7)
+    assert_array_equal(features(TABLE, TABLE, history_labels=labels), features(TABLE, TABLE))
 
 
 def test_json_and_pickles_keep_the_values():

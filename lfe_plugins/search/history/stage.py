@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lfe_plugins._utils.runtime import Runtime
+from lfe_plugins.errors import InputError
 from lfe_plugins.history.aggregates import Aggregate
 from lfe_plugins.history.model import History
 from lfe_plugins.history.past import fill_from_past
@@ -100,7 +101,9 @@ class Stage:
                 runtime.threads,
                 lambda: runtime.left(BUDGET_SHARE) < 0,
             )
-        found = _informative(dict(zip(history.aggregates, values)), times)
+        computed = dict(zip(history.aggregates, values))
+        _require_own_rows(history, computed, times)
+        found = _informative(computed, times)
         history = history.only(found)
         table = Table(own.columns + history.derived, (*own.values, *found.values()), own.named)
 
@@ -128,6 +131,23 @@ class Stage:
         """The search's recipe, with a history stage in place of its derived columns."""
         own = found.columns[: len(self.own.columns)]
         return replace(found, columns=own, history=self.history).select(found.names)
+
+
+def _require_own_rows(
+    history: History, values: dict[Aggregate, np.ndarray], times: np.ndarray
+) -> None:
+    """With a past that stops before the training rows, their counts would all stand still."""
+    if (since_last := values.get(Aggregate("since_last"))) is None:
+        return
+    moments, places = np.unique(times, return_inverse=True)
+    gaps = np.diff(moments, prepend=-np.inf)[places] * history.ticks
+    is_skipped = since_last * history.elapsed_ticks > gaps + 2  # Both times were rounded to a tick.
+    if is_skipped.sum() > np.count_nonzero(places) / 2:
+        raise InputError(
+            "The past lacks the training rows, so none of them would count for the later ones. "
+            "Pass the whole past, with those rows in it, as history= (on the command line, name "
+            "the table with --history too)."
+        )
 
 
 def _informative(
