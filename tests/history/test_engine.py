@@ -28,20 +28,16 @@ def table(seed, size, keys=3, stride=1):
     return rows.assign(**{c: rows[c].mask(rng.random(size) < 0.1) for c in ("time", "value")})
 
 
-def timeline(rows, exact=True):
+def timeline(rows):
     times = rows["time"].to_numpy()
-    if exact:
-        times = np.where(np.isnan(times), NO_TIME, np.nan_to_num(times).astype(np.int64))
+    times = np.where(np.isnan(times), NO_TIME, np.nan_to_num(times).astype(np.int64))
     return Timeline.of(rows["key"].to_numpy(), times)
 
 
 # How the engine narrows the past, and how pandas does, given the past's end.
 NARROWINGS = {
-    "all": (lambda r: r, lambda t, end, inclusive: t),
-    "window": (
-        lambda r: r.within(9),
-        lambda t, end, inclusive: t[t > end - 9] if inclusive else t[t >= end - 9],
-    ),
+    "all": (lambda r: r, lambda t, end: t),
+    "window": (lambda r: r.within(9), lambda t, end: t[t >= end - 9]),
     "rows": (lambda r: r.last_rows(3), lambda t, *_: t.nlargest(3, keep="all")),
 }
 
@@ -50,38 +46,28 @@ def statistics(values):
     return [getattr(values, {"variance": "var"}.get(name, name))() for name in STATISTICS]
 
 
-def oracle(events, queries, narrow, inclusive, delay):
+def oracle(events, queries, narrow, delay):
     for key, time in zip(queries["key"], queries["time"]):
         if key < 0 or np.isnan(time):
             yield [np.nan] * (len(STATISTICS) + 3)
             continue
         times, end = events["time"][events["key"] == key], time - delay
-        times = narrow(times[times <= end if inclusive else times < end], end, inclusive)
+        times = narrow(times[times < end], end)
         found = statistics(events["value"][times.index])
         yield [*found, len(times), time - times.min(), time - times.max()]
 
 
 @pytest.mark.parametrize("narrowing", NARROWINGS)
 @pytest.mark.parametrize(
-    ("size", "stride", "exact", "inclusive", "delay"),
-    [
-        (400, 1, True, False, 0),
-        (400, 10**12, False, True, 0),
-        (60, 1, True, True, 4),
-        (60, 1, True, False, 2.5),
-        (0, 1, True, False, 0),
-    ],
+    ("size", "stride", "delay"), [(400, 1, 0), (400, 10**12, 0), (60, 1, 4), (0, 1, 0)]
 )
-def test_pandas_agrees(both_forms, narrowing, size, stride, exact, inclusive, delay):
+def test_pandas_agrees(both_forms, narrowing, size, stride, delay):
     events, queries = table(size, size, 3, stride), table(1, 30, 4, stride)
     ours, theirs = NARROWINGS[narrowing]
-    past = Ranges.before(
-        timeline(events, exact), timeline(queries, exact), inclusive=inclusive, delay=delay
-    )
-    ranges = ours(past)
+    ranges = ours(Ranges.before(timeline(events), timeline(queries), delay))
     found = ranges.aggregates(STATISTICS, events["value"].to_numpy())
     found = np.vstack([found, ranges.count(), ranges.since_first(), ranges.since_last()])
-    expected = list(oracle(events, queries, theirs, inclusive, delay))
+    expected = list(oracle(events, queries, theirs, delay))
     np.testing.assert_allclose(found.T, expected, rtol=1e-9, atol=1e-12)
 
 
@@ -133,8 +119,8 @@ def test_sums_and_spreads_keep_their_digits(both_forms):
 def test_nanoseconds_are_told_apart_and_a_long_window_does_not_wrap_round(both_forms):
     rows = Timeline.of(np.zeros(3, int), -1_700_000_000_000_000_000 + np.arange(3))
     past = Ranges.before(rows, rows)
-    assert past.within(1.0).count().tolist() == [0, 1, 1]
-    assert past.within(1e19).count().tolist() == [0, 1, 2]
+    assert past.within(1).count().tolist() == [0, 1, 1]
+    assert past.within(10**19).count().tolist() == [0, 1, 2]
     assert past.since_last()[1:].tolist() == [1, 1]
 
 

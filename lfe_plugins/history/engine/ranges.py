@@ -31,25 +31,22 @@ class Ranges:
     origins: np.ndarray  # For each key of the queries, where its events start.
     first: np.ndarray
     end: np.ndarray
-    inclusive: bool
-    delay: float
+    delay: int
 
     @classmethod
-    def before(
-        cls, events: Timeline, queries: Timeline, *, inclusive: bool = False, delay: float = 0
-    ) -> Ranges:
-        """All the events earlier than the query's time less `delay`; if `inclusive`, or at it."""
+    def before(cls, events: Timeline, queries: Timeline, delay: int = 0) -> Ranges:
+        """All the events earlier than the query's time less `delay`."""
         if events is queries:
             origins, ends = events.starts[:-1], events.starts[1:]
         else:
             origins, ends = events.bounds(queries.keys)
         first, end = (np.repeat(bound, np.diff(queries.starts)) for bound in (origins, ends))
-        past = cls(events, queries, origins, first, end, inclusive, delay)
+        past = cls(events, queries, origins, first, end, delay)
         past._split(delay, out=end)
         return past
 
-    def within(self, window: float) -> Ranges:
-        """The last `window` of time. Its far edge is included if the near one is not."""
+    def within(self, window: int) -> Ranges:
+        """The last `window` of time. Its far edge is included."""
         return replace(self, first=self._split(self.delay + window, np.empty_like(self.first)))
 
     def last_rows(self, count: int) -> Ranges:
@@ -98,16 +95,12 @@ class Ranges:
             out.fill(np.nan)
         return out
 
-    def _split(self, lag: float, out: np.ndarray) -> np.ndarray:
+    def _split(self, lag: int, out: np.ndarray) -> np.ndarray:
         """Where in each range the events begin that are too late for its time less `lag`."""
         times, cutoffs = self.events.times, self.queries.times
-        if times.dtype == cutoffs.dtype == np.int64 and lag % 1 == 0:
-            lag = min(int(lag), -(NO_TIME + 1))
-            least: float = NO_TIME + lag  # Any earlier, and the subtraction would wrap round.
-        else:
-            times, cutoffs = (each.astype(np.float64, copy=False) for each in (times, cutoffs))
-            lag, least = float(lag), -np.inf
-        _search(len(out), times, cutoffs, least, lag, self.inclusive, self.first, self.end, out)
+        lag = min(lag, -(NO_TIME + 1))
+        least = NO_TIME + lag  # Any earlier, and the subtraction would wrap round.
+        _search(len(out), times, cutoffs, least, lag, self.first, self.end, out)
         return out
 
     def _since(self, edges: np.ndarray, shift: int) -> np.ndarray:
@@ -125,9 +118,8 @@ class Ranges:
 def _search(
     times: np.ndarray,
     cutoffs: np.ndarray,
-    least: float,
-    lag: float,
-    inclusive: bool,
+    least: int,
+    lag: int,
     first: np.ndarray,
     end: np.ndarray,
     splits: np.ndarray,
@@ -139,7 +131,7 @@ def _search(
         low, high, step = max(low, int(first[query])), int(end[query]), 1
         while low < high:
             probe = min(low + step - 1, (low + high) // 2)
-            if times[probe] < cutoff or (inclusive and times[probe] == cutoff):
+            if times[probe] < cutoff:
                 low, step = probe + 1, 2 * step
             else:
                 high = probe

@@ -29,14 +29,11 @@ class Timeline:
 
     @classmethod
     def of(cls, keys: np.ndarray, times: np.ndarray) -> Timeline:
-        """`keys` are integers, negative for none. `times` are integers or floats, in any unit,
-        with `NO_TIME` or NaN for none."""
+        """`keys` are integers, negative for none. `times` are too, with `NO_TIME` for none."""
         if len(keys) > np.iinfo(Position).max:
             raise InputError(f"{len(keys):,} rows are too many at once. Split them by entity.")
-        exact = times.dtype.kind != "f"
-        times = times.astype(np.int64 if exact else np.float64, copy=False)
-        timeless = times == NO_TIME if exact else np.isnan(times)
-        keys = keys.astype(np.int64, copy=False)
+        keys, times = keys.astype(np.int64, copy=False), times.astype(np.int64, copy=False)
+        timeless = times == NO_TIME
         rows, distinct, starts = _by_key(np.where(timeless, -1, keys) if timeless.any() else keys)
         times = times[rows]
         for key in np.flatnonzero(_sort_short_keys(len(rows), starts, rows, times)):
