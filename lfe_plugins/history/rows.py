@@ -145,7 +145,7 @@ class RowReader:
         label = self.history.label
         if not label.levels or label.mostly_rare:
             return
-        unseen, seen = np.count_nonzero(labels == UNSEEN), np.count_nonzero(labels >= 0)
+        unseen, seen = int((labels == UNSEEN).sum()), int((labels >= 0).sum())
         # Beside yes and no, a third value is a misspelling or stands for "not known yet".
         if unseen >= (1 if len(label.levels) == 2 else max(FEW_LABELS, seen)):
             raise InputError(
