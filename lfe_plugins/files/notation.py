@@ -25,6 +25,9 @@ from lfe_plugins.table.reader import CellError, Doubt
 from lfe_plugins.table.scalars import MISSING_WORDS, NO_VALUE, number_of, tidy
 
 CODE_DIGITS = 15  # Longer codes would not all have a float of their own.
+# A database that loads the file makes text of a column with any other cell, such as NA or $12.
+TYPED_CELL = r"(?i)^ *([-+]?[0-9.]+(e[-+]?[0-9]+)?|true|false)? *$"
+AS_TEXT = {"stored_as": ""}
 
 
 @dataclass
@@ -133,7 +136,7 @@ class TextSource(Source):
             return _values(text), {}
         column = Datetime.described(name, text.unique().to_pylist(), form)
         moments = timestamps(text, column, None if column.zone == "UTC" else column.zone)
-        return moments, {"date_format": form, "words_missing": column.words_missing}
+        return moments, {"date_format": form, "words_missing": column.words_missing, **AS_TEXT}
 
     # Numbers
 
@@ -146,7 +149,8 @@ class TextSource(Source):
             return (words.cast(pa.float64()) if words.null_count == len(words) else words), {}
         mark, delimiter = self.notation.decimal, self.notation.delimiter
         mistakable = mark == "," or delimiter == ";" or _any_match(values, ",")
-        return numbers, {"decimal": mark} if mark and mistakable else {}
+        notation = {"decimal": mark} if mark and mistakable else {}
+        return numbers, notation if _all_match(text, TYPED_CELL) else {**notation, **AS_TEXT}
 
     def _numbers(self, part: Part, name: str, values: pa.Array) -> pa.Array | None:
         """Booleans, integers, codes or floats, if all the cells are."""

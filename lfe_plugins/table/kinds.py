@@ -21,7 +21,7 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.table import dates, zones
 from lfe_plugins.table.cells import Cells, Distinct, time_zone, typed_values
 from lfe_plugins.table.levels import Levels, find_levels
-from lfe_plugins.table.model import LARGEST, UNSEEN, Column
+from lfe_plugins.table.model import LARGEST, UNSEEN, Column, Storage
 from lfe_plugins.table.numerals import MARKS
 from lfe_plugins.table.reader import UNSEEN_CODE, Doubt, Reader, Sighting, Values
 from lfe_plugins.table.scalars import DURATIONS, EXACT, NUMBERS, number_of, tidy, words_in
@@ -37,6 +37,13 @@ GLANCE = 1_000
 LONG = 500_000  # Rows.
 FEW_SHAPES = 5  # Labels before a serial number, as in INV-17 and CRN-4.
 ALL_BUT = 0.99
+# NumPy's letters and Python's types. Booleans and durations come first, as they count as numbers.
+STORAGES: dict[Storage, tuple[str, Any]] = {
+    "boolean": ("b", (bool, np.bool_)),
+    "duration": ("m", DURATIONS),
+    "number": ("iuf", NUMBERS),
+    "timestamp": ("M", (dt.date, np.datetime64)),
+}
 
 _ID_NAME = re.compile(r"\b(id|uid|uuid|guid|pk|key|idx|rowid|rownames?)\b|^(index|unnamed \d+)$")
 
@@ -235,7 +242,18 @@ def describe(seen: Sighting) -> tuple[Column, np.ndarray]:
     if column.kind == "number" and _is_id(seen.name, values):
         other = Other.recognise(seen)
         return other, Other(other).read(seen.cells)
+    if column.kind in ("number", "code", "datetime"):
+        column = replace(column, stored_as=_storage(seen))
     return column, values
+
+
+def _storage(seen: Sighting) -> Storage:
+    for storage, (dtypes, types) in STORAGES.items():
+        if seen.cells.dtype.kind in dtypes:
+            return storage
+        if seen.cells.dtype.kind == "O" and all(issubclass(held, types) for held in seen.types):
+            return storage
+    return ""
 
 
 def _recognised(seen: Sighting) -> Column:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -14,6 +14,7 @@ from lfe_plugins.table.texts import Texts, with_texts
 from lfe_plugins.table.zones import zone_named
 
 Kind = Literal["number", "code", "category", "datetime", "text", "other"]
+Storage = Literal["", "number", "boolean", "duration", "timestamp"]
 
 UNSEEN = -1.0
 LARGEST = float(np.finfo(np.float32).max)
@@ -35,6 +36,9 @@ class Column:
         The levels that the recipe lists.
     decimal, date_format, zone : str
         The notation and the time zone at fit.
+    stored_as : "number", "boolean", "duration", "timestamp" or ""
+        The type of a number's, a code's or a datetime's cells at fit, unless they were text.
+        `Recipe.to_sql` expects the same.
     """
 
     name: str
@@ -48,6 +52,7 @@ class Column:
     zone: str = "UTC"  # Of calendar parts, and of cells that have none. An IANA name, or +02:00.
     words_missing: bool = False  # Fit saw words such as TBD among the dates.
     derived: bool = False  # It is not the user's: a stage before the search computed it.
+    stored_as: Storage = field(default="", compare=False)
 
     @property
     def is_categorical(self) -> bool:
