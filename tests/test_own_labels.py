@@ -235,3 +235,15 @@ def test_rates_by_cell_or_part_rank_the_training_rows_by_chance(key, form):
     recipe = recipe_of(X, feature("target_rate", key, variant=1), y=y)
     assert roc_auc_score(y, recipe.features(SAVED_AGAIN[form](X))[:, 0]) < 0.53
     assert roc_auc_score(y, recipe.for_new_rows().features(X)[:, 0]) > 0.6
+
+
+def test_small_cells_of_a_key_that_all_but_gives_the_class_hide_a_rows_label():
+    random = np.random.default_rng(0)
+    key = random.integers(0, 400, 3_000)
+    X = pd.DataFrame({"key": key, "fee": random.uniform(0, 100, 3_000)})
+    y, rate = (key % 2 == 0) ^ (random.random(3_000) < 0.005), feature("target_rate", 0, variant=1)
+    before, after = (
+        recipe_of(X, rate, y=y ^ (flip & (X.index == 0))).features(X)[0, 0]
+        for flip in (False, True)
+    )
+    assert after == pytest.approx(before, abs=0.02)

@@ -129,6 +129,18 @@ def test_large_cells_need_no_folds_and_small_ones_name_theirs():
     np.testing.assert_allclose(found, expected, atol=0.02 * y.std())
 
 
+def test_small_cells_of_a_strong_key_do_not_show_a_row_its_label():
+    random = np.random.default_rng(0)
+    key = random.integers(0, 300, 3_000)
+    X = pd.DataFrame({"key": key, "fee": random.uniform(0, 100, 3_000)})
+    y = random.normal(0, 5, 300)[key] + random.normal(size=3_000)
+    mean = feature("target_rate", 0, variant=0)
+    before, after = (
+        recipe_of(X, mean, y=y + change * (X.index == 0)).features(X)[0, 0] for change in (0, 3)
+    )
+    assert after == pytest.approx(before, abs=0.02)
+
+
 def salaries(helps=True):
     """Each label belongs to one row, and the greatest is far out."""
     X, is_high = customers(helps)

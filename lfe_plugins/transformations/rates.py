@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 RATE_SMOOTHING = 4.0  # Rows' worth of the overall rate that each cell starts with.
 MAX_OPTIMISM = 0.01  # The AUC that training rows may owe to their own labels in a plain rate.
+# The same share of the squared error, as a strong key leaves AUC no room to rise. These allow cells
+# of about 15 and 100 rows.
+MAX_SQUARED_OPTIMISM = {"classification": 0.1, "regression": 0.02}
 OPTIMISM_ROWS = 20_000
 
 
@@ -173,13 +176,19 @@ def _shows_own_labels(cells: Cells, target: Target, labels: Any) -> bool:
     for label in labels:
         truth = target.truth(label)
         sums = cells.totals(target.weights * truth)[cell] + RATE_SMOOTHING * target.means()[label]
+        left_out = (sums - own * truth[rows]) / (mass - own)
+        seen, unseen = (
+            target.weights[rows] @ (truth[rows] - means) ** 2 for means in (sums / mass, left_out)
+        )
+        if seen < (1 - MAX_SQUARED_OPTIMISM[target.task]) * unseen:
+            return True
         hits = target.side(label)[rows]
         if hits.all() or not hits.any():
             continue
         # Leaving a row out ranks it wrongly against its own cell, where a new row would tie.
         sides = [np.bincount(cell[s], own[s] > 0, len(cells.listed) + 1) for s in (hits, ~hits)]
         ties = sides[0] @ sides[1] / hits.sum() / (~hits).sum() / 2
-        without = _auc((sums - own * truth[rows]) / (mass - own), hits) + ties
+        without = _auc(left_out, hits) + ties
         if _auc(sums / mass, hits) - without > MAX_OPTIMISM:
             return True
     return False

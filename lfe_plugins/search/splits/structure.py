@@ -13,12 +13,13 @@ from lfe_plugins.target import Target
 
 MAX_COLUMNS = 64
 FEW_VALUES = 8
-NOTABLE_LIKENESS = 0.3  # From here, the gain on a key's known values says little of new ones.
+# From here, the gain on a key's known values says little of new ones.
+NOTABLE_LIKENESS = {"classification": 0.3, "regression": 0.8}
 SORTED = 0.98  # The correlation of a date's rank with its row's. Logs are seldom in perfect order.
 LEAST_DATES = 30
 BY_DATE = (
     "The file is sorted by {} and the label moves with it, so the features had to help on later "
-    "rows. If your new rows will come from the same period, pass a cv that shuffles."
+    "rows. If your new rows will come from the same period, shuffle the file first."
 )
 ORDERED = (
     "Neighbouring rows are alike, so the order of the file means something. If it is time and you "
@@ -81,7 +82,7 @@ def _units(
         noticed.append(
             f"Rows that share {name} nearly always share their label, as a customer's would, so "
             "the features had to help on new values of it. If your new rows will have known "
-            "values, pass a cv that shuffles."
+            "values, pass a cv that shuffles, in Python."
         )
     elif alike := [k for k in keys if _may_be_customers(table, target, k)]:
         name = repr(table.columns[max(alike, key=lambda key: key.likeness).column].name)
@@ -154,7 +155,7 @@ def _is_arbitrary(table: Table, target: Target, column: int) -> bool:
 
 
 def _may_be_customers(table: Table, target: Target, key: Key) -> bool:
-    is_alike = key.likeness > max(NOTABLE_LIKENESS, 5 * key.error)
+    is_alike = key.likeness > max(NOTABLE_LIKENESS[target.task], 5 * key.error)
     return is_alike and _is_arbitrary(table, target, key.column)
 
 
