@@ -25,7 +25,8 @@ OWN_FAVOUR = 2.0  # Or `x - mean(x by key)` would be picked for no more than bei
 LATEST_SHARE, LATEST_GAIN = 1 / 3, 0.05
 # High, as two forecasts of one series differ little, and yet one may be much the better.
 ALIKE = 0.995
-# Shuffled copies show what trees gain by chance. A pick must gain this many times the best few.
+# Copies that are moved in time show what trees gain by chance, also by telling a lucky day from the
+# others, which shuffled copies could not. A pick must gain this many times the best few.
 DECOYS, BEST_DECOYS, ABOVE_CHANCE = 20, 5, 1.5
 ROUNDS, LEAST_ROUNDS = 60, 20  # For all the goals, and for each.
 # A tree sees few of the candidates, so that near twins share the credit, as they will in the model.
@@ -79,7 +80,8 @@ def choose_together(
     rows, pool = np.flatnonzero(residual.weights), offered + known
     fits, random = _Fits(residual, offered, known, values), np.random.default_rng(seed)
     bins = [candidate.bins[rows] for candidate in pool]
-    bins += [random.permutation(bins[i]) for i in random.integers(0, len(offered), DECOYS)]
+    shifts = random.integers(len(rows) // 4, 3 * len(rows) // 4 + 1, DECOYS)
+    bins += [np.roll(bins[random.integers(len(offered))], shift) for shift in shifts]
     gains = np.pad(fits.gains, ((0, DECOYS), (0, 0)))
     is_term = gains.any(axis=1)
     gains += _tree_gains(bins, fits.errors, residual.weights[rows], seed)

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from lfe_plugins import LFETransformer
 from lfe_plugins.errors import InputError
 from lfe_plugins.search import settings
+from lfe_plugins.search.history import stage
 
 X, Y = purchases()
 ROLES = {"time": "at", "entities": ["customer"]}
@@ -261,3 +262,33 @@ def test_polars_and_a_spent_time_budget(monkeypatch):
     result = lfe.fit_transform(table, polars.from_pandas(Y))
     assert best_auc(result[lfe.recipe_.names].to_numpy(), Y) > 0.85
     assert not lfe.set_params(time_budget=1e-6).fit(table, Y).recipe_.names
+
+
+def lucky_days(seed):
+    """A shop's level shows in its past. A day's luck does not, as labels take a day to come."""
+    random = np.random.default_rng(seed)
+    hours, shop = np.arange(4_000) / 4, random.integers(0, 200, 4_000)
+    names = [f"{each}-{i // 1_000}" for i, each in enumerate(shop)]
+    luck = random.normal(size=42)[(hours // 24).astype(int)]
+    table = pd.DataFrame({"at": pd.Timestamp("2024") + pd.to_timedelta(hours, "h"), "shop": names})
+    return table, 2 * random.normal(size=200)[shop] + luck + random.normal(0, 0.5, 4_000)
+
+
+def test_features_that_only_tell_days_apart_are_mostly_left_out():
+    kept = []
+    for seed in range(3):
+        table, y = lucky_days(seed)
+        lfe = LFETransformer(time="at", entities="shop", label_delay="1 day").fit(table, y)
+        assert lfe.recipe_.history
+        kept += [formula for formula in formulas(lfe) if "shop" not in formula]
+    assert len(kept) <= 12  # Against copies that are shuffled, not moved in time, 21 would be.
+
+
+def test_a_count_that_outgrows_its_range_is_not_tried(monkeypatch):
+    """Each region's count rises with time, though they are too far apart to do so together."""
+    tried, informative = [], stage._informative
+    monkeypatch.setattr(stage, "_informative", lambda *a: tried.append(informative(*a)) or tried[0])
+    region = np.random.default_rng(0).choice(list("abc"), len(X), p=[0.7, 0.2, 0.1])
+    LFETransformer(time="at", entities="region", max_features=0).fit(X.assign(region=region), Y)
+    counts = [each for each in tried[0] if each.statistic == "count" and each.by == ("region",)]
+    assert any(each.span for each in counts) and all(each.span or each.same for each in counts)

@@ -28,7 +28,8 @@ from lfe_plugins.transformations.feature import Term, columns_of, parts_of
 from lfe_plugins.transformations.limits import Limits
 
 LEAST_SHARE = 0.01  # Of the rows, that must differ from an aggregate's commonest value.
-CLOCKLIKE = 0.9  # One that rises so surely with time will leave the range that the model has seen.
+# With this share of the last third's values beyond the earlier ones, it only tells the time.
+CLOCKLIKE = 0.5
 BUDGET_SHARE = 0.3  # Of a time budget, after which no more keys are tried.
 GLANCE = 2_000
 
@@ -155,17 +156,17 @@ def _informative(
 ) -> dict[Aggregate, np.ndarray]:
     """Without those that hardly vary or only tell the time, and the later of two that are equal."""
     kept, seen, rows = {}, set(), slice(None, None, 1 + len(times) // GLANCE)
-    clock = pd.Series(times[rows]).rank()
+    is_late = times[rows] > np.quantile(times[rows], 2 / 3)
     for aggregate, some in values.items():
         some = in_range(some)
         glance, mark = pd.Series(some[rows]), hash(some.tobytes())
         if mark in seen or glance.value_counts(True, dropna=False).iloc[0] > 1 - LEAST_SHARE:
             continue
         seen.add(mark)
-        with np.errstate(all="ignore"):
-            trend = glance.rank().corr(clock, min_periods=3)
+        early, late = glance[~is_late], glance[is_late]
+        beyond = np.count_nonzero((late < early.min()) | (late > early.max()))
         # A mean that drifts may be just what is wanted, as in a series with a trend.
-        if aggregate.statistic == "mean" or not abs(trend) > CLOCKLIKE:
+        if aggregate.statistic == "mean" or beyond <= CLOCKLIKE * len(late):
             kept[aggregate] = some
     return kept
 
