@@ -12,9 +12,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from lfe_plugins import LFETransformer
+from lfe_plugins.build import Builder
 from lfe_plugins.errors import InputError
 from lfe_plugins.search import settings
 from lfe_plugins.search.history import stage
+from lfe_plugins.transformations import GroupMean
+from lfe_plugins.transformations.feature import columns_of
 
 X, Y = purchases()
 ROLES = {"time": "at", "entities": ["customer"]}
@@ -292,3 +295,19 @@ def test_a_count_that_outgrows_its_range_is_not_tried(monkeypatch):
     LFETransformer(time="at", entities="region", max_features=0).fit(X.assign(region=region), Y)
     counts = [each for each in tried[0] if each.statistic == "count" and each.by == ("region",)]
     assert any(each.span for each in counts) and all(each.span or each.same for each in counts)
+
+
+def test_no_mean_of_a_history_feature_is_stored(monkeypatch):
+    """It would be over all the training rows, and later rows' features hold a row's own label."""
+    means, fit = [], Builder._fit
+
+    def spy(builder, variants):
+        (first, *_), derived = variants, set(builder.table.derived())
+        if issubclass(first.transformation, GroupMean):
+            means.append(derived.intersection(columns_of(first)))
+        fit(builder, variants)
+
+    monkeypatch.setattr(Builder, "_fit", spy)
+    X, y = moods()
+    LFETransformer(**ROLES, label_delay="0s").fit(X.assign(till=X.index % 20), y)
+    assert means and not any(means)

@@ -91,6 +91,14 @@ class Pairs:
         number = np.array([operand.number is not None for operand in self.operands])
         key = np.array([operand.is_key for operand in self.operands])
         keys = np.array([len(operand.keys) for operand in self.operands])
+        # A stored mean of history features would hold later rows' labels, and a row's own.
+        derived = set(self.space.table.derived())
+        plain = np.array(
+            [
+                o.number is not None and derived.isdisjoint(columns_of(o.number))
+                for o in self.operands
+            ]
+        )
         mask = np.zeros((len(self.first), len(FORMS)), bool)
         for column, form in zip(mask.T, FORMS):
             a, b = (self.second, self.first) if form.reversed else (self.first, self.second)
@@ -102,7 +110,7 @@ class Pairs:
                 column[:] = (keys[a] > 0) & (keys[b] > 0)
             else:  # A mean over a few levels only renames them.
                 least = 12 if form.kernel == kernels.MEAN else 2
-                column[:] = number[a] & key[b] & (keys[b] == 1) & (self.levels[b] >= least)
+                column[:] = plain[a] & key[b] & (keys[b] == 1) & (self.levels[b] >= least)
             column &= self.space.allows(form.transformation)
         return mask
 
