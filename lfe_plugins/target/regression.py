@@ -69,10 +69,8 @@ class Regression(Target):
         return np.array([self.weights @ self.truth(0) / self.weights.sum()])
 
     def row_losses(self, predictions: np.ndarray) -> np.ndarray:
-        """Anywhere between a capped label and its cap is right."""
-        guesses, capped = predictions[:, 0], self.truth(0)
-        nearest = guesses.clip(np.minimum(capped, self.labels), np.maximum(capped, self.labels))
-        return (guesses - nearest) ** 2
+        """Guesses are capped too: one wild row of X must not decide for a linear model."""
+        return (predictions[:, 0].clip(*self.caps) - self.truth(0)) ** 2
 
     def to_scores(self, predictions: np.ndarray) -> np.ndarray:
         return (predictions - self.centre) / self.scale
@@ -97,7 +95,7 @@ class Regression(Target):
         return {"objective": "regression"}
 
     def from_aims(self, found: np.ndarray) -> np.ndarray:
-        return found.reshape(-1, 1).astype(float) * self.scale + self.centre
+        return (found.reshape(-1, 1).astype(float) * self.scale + self.centre).clip(*self.caps)
 
     def forest_task(self, columns: int) -> tuple[np.ndarray, np.ndarray, int]:
         return np.zeros(len(self), np.uint8), self.aims(), max(columns // 3, 1)

@@ -55,6 +55,14 @@ def test_nothing_is_added_for_a_shuffled_label(shape, model):
     assert LFETransformer(model, task="regression").fit(X, y).recipe_.names == []
 
 
+def test_one_wild_row_does_not_hide_a_linear_models_gain():
+    X, random = table()
+    y = X.x0 * X.x1 + X.x2 + random.normal(0, 0.5, len(X))
+    X.loc[0, "x2"] = 1e5
+    verdict = LFETransformer("linear").fit(X, y).verdict_
+    assert verdict.helped and verdict.loss_before < 3
+
+
 def test_the_interval_holds_the_gain_on_fresh_rows():
     (X, random), fresh = table(3_000), table(20_000, 1)[0]
     y, y_fresh = (p.x0 * p.x1 + p.x2 + random.normal(size=len(p)) for p in (X, fresh))
