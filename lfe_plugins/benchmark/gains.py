@@ -8,8 +8,9 @@ from scipy import stats
 
 SOLVED_ERROR = 0.002  # A share of less error than this is noise, so such a table is left out.
 HURT_CUT = -3
+TIED_CUT = 0.05  # It rounds to 0.0, and a solver's last digits can give as much.
 SHORTEST_SECONDS = 0.01  # The resolution of a child process's clock.
-SCORES = ["error", "log_loss", "log_loss_cut", "f1", "f1_gain", "squared_error_cut"]
+SCORES = ["auc", "error", "log_loss", "log_loss_cut", "f1", "f1_gain", "squared_error_cut"]
 COSTS = ["added", "seconds", "model_seconds", "peak_megabytes"]
 
 
@@ -25,6 +26,8 @@ def against_raw(results: pd.DataFrame) -> pd.DataFrame:
         return (100 * (1 - rows[score] / rows[f"{score}_raw"])).clip(lower=-100)
 
     return rows.assign(
+        auc=(1 - rows.error).where(rows.squared_error.isna()),
+        rmse=np.sqrt(rows.squared_error),
         cut=cut("error"),
         log_loss_cut=cut("log_loss"),
         squared_error_cut=cut("squared_error"),
@@ -34,7 +37,7 @@ def against_raw(results: pd.DataFrame) -> pd.DataFrame:
 
 def per_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Average one judge's rows over seeds: tables, not seeds, are the independent samples."""
-    rows = rows.reindex(columns=["table", "method", "cut", *SCORES, *COSTS])
+    rows = rows.reindex(columns=["table", "method", "cut", "rmse", *SCORES, *COSTS])
     return rows.groupby(["table", "method"], as_index=False, sort=False).mean()
 
 
@@ -49,6 +52,8 @@ def by_method(tables: pd.DataFrame) -> pd.DataFrame:
         cut=("cut", "mean"),
         median_cut=("cut", "median"),
         worst_cut=("cut", "min"),
+        won=("cut", lambda cuts: (cuts > TIED_CUT).sum()),
+        lost=("cut", lambda cuts: (cuts < -TIED_CUT).sum()),
         hurt=("cut", lambda cuts: (cuts < HURT_CUT).sum()),
         **{name: (name, geometric_mean if "seconds" in name else "median") for name in COSTS},
         **{name: (name, "mean") for name in SCORES},
@@ -73,8 +78,8 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
         "lead": lead.mean(),
         "low": low,
         "high": high,
-        "won": (lead > 0).sum(),
-        "lost": (lead < 0).sum(),
+        "won": (lead > TIED_CUT).sum(),
+        "lost": (lead < -TIED_CUT).sum(),
         "p_value": stats.wilcoxon(lead[lead != 0]).pvalue if lead.any() else np.nan,
         "speed_up": geometric_mean(rows.seconds) / geometric_mean(rows.seconds_ours),
         "speed_up_with_model": theirs / geometric_mean(rows.seconds_ours + rows.model_seconds_ours),
@@ -84,8 +89,9 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
 def coverage(rows: pd.DataFrame) -> pd.DataFrame:
     """How often the verdict's interval holds the test rows' gain, where features were added."""
     rows = rows.dropna(subset=["verdict_low", "verdict_high"])
-    loss = "log_loss" if rows.log_loss.notna().any() else "squared_error"
-    fresh = 1 - rows[loss] / rows[f"{loss}_raw"]
+    fresh = 1 - (rows.log_loss / rows.log_loss_raw).fillna(
+        rows.squared_error / rows.squared_error_raw
+    )
     shares = {
         "Covered %": fresh.between(rows.verdict_low, rows.verdict_high),
         "Test gain below %": fresh < rows.verdict_low,

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 FIGURES = {
+    "auc": ("AUC", ".4f"),
+    "rmse": ("RMSE", ",.5g"),
     "cut": ("Mean cut %", ".1f"),
     "median_cut": ("Median cut %", ".1f"),
     "worst_cut": ("Worst cut %", ".1f"),

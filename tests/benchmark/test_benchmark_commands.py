@@ -154,6 +154,9 @@ def test_a_dask_cluster_gives_the_same_results(folder, dask_cluster):
     [
         (["--tables", "absent"], "No table is named absent"),
         (["--time-ordered", "absent"], "No table is named absent"),
+        (["--seen", "absent"], "neither a table nor a split"),
+        (["--rows", "9", "--max-train-rows", "9"], "not both"),
+        (["--rows", "5000", "--methods", "raw"], "It can train on 600 rows"),
         (["--options", '{"colour": 1}'], "--options has colour"),
         (["--methods", "raw", "--target", "absent"], "Nothing could be measured"),
     ],

@@ -124,13 +124,20 @@ def test_summary_counts_tables_and_harm(results):
     columns = ["tables", "cut", "median_cut", "worst_cut", "hurt", "seconds"]
     assert methods.loc["lfe", columns].tolist() == pytest.approx([3, 15, 10, -5, 1, 1])
     assert methods.loc["peer", columns].tolist() == pytest.approx([2, -40, -40, -100, 1, 8])
+    assert methods.loc["lfe", ["won", "lost", "auc"]].tolist() == pytest.approx([2, 1, 2.42 / 3])
+    assert methods.loc["raw", ["won", "lost"]].tolist() == [0, 0]
 
 
 def test_the_write_up_counts_and_names_failures(results, tmp_path):
-    text = write_up(results.assign(task="classification"), [], tmp_path)
+    facts = Protocol().split(*planted_table(90, 4)).facts
+    about = pd.DataFrame({"seen": False}, index=results.table.unique())
+    text = write_up(results.assign(**facts), [], tmp_path, about)
     rows = [[cell.strip() for cell in line.split("|")] for line in text.splitlines()[2:8]]
     failed = {row[1]: row[-2] for row in rows if row[1] in ("Method", "lfe", "peer", "broken")}
     assert failed == {"Method": "Failed", "lfe": "0", "peer": "1", "broken": "1"}
+    each = pd.read_csv(tmp_path / "per_table.csv").set_index(["table", "method"])
+    assert each.loc[("a", "lfe"), ["seeds", "failed", "auc", "cut"]].tolist() == [2, 0, 0.81, 40]
+    assert each.loc[("c", "peer"), ["seeds", "failed"]].tolist() == [0, 1]
     assert "peer on c, seed 0: timeout, too slow" in text
     assert "solved, seed 0: linear solves it" in text
 

@@ -11,11 +11,11 @@ import joblib
 import pandas as pd
 
 from lfe_plugins.benchmark.compare import PEERS
-from lfe_plugins.benchmark.compare.environments import peer_python
+from lfe_plugins.benchmark.compare.environments import REQUIREMENTS, peer_python
 from lfe_plugins.benchmark.compare.trial import Method, Trial, read_records
 from lfe_plugins.benchmark.jobs import Record, collect
-from lfe_plugins.benchmark.splits import Protocol
-from lfe_plugins.parallel import Runner
+from lfe_plugins.benchmark.splits import Protocol, Split
+from lfe_plugins.parallel import Failure, Runner
 from lfe_plugins.training.corpus import CorpusTable
 
 # autofeat's time grows steeply with the table, and it selects its features for a linear model.
@@ -38,20 +38,31 @@ class Comparison:
 
         Trials keep their own results, so `runner` needs no cache.
         """
-        for method in self.methods:  # A peer that cannot be installed stops the run at its start.
-            if method.name in PEERS and runner.scheduler is None:
-                peer_python(method.name, self.output / "environments")
+        files = {PEERS[method.name].file for method in self.methods if method.name in PEERS}
+        for file in sorted(files.intersection(REQUIREMENTS)) if runner.scheduler is None else ():
+            peer_python(file, self.output / "environments")  # A failure stops the run at its start.
         jobs = {
-            f"{method.label} on {source.name}, seed {seed}": (source, seed, method)
+            f"{source.name}, seed {seed}": (source, seed, Method("raw"))
             for source in sources
             # Every seed cuts a time-ordered table alike.
-            for seed in self.seeds[: 1 if source.name in self.protocol.time_ordered else None]
-            for method in (Method("raw"), *self.methods)
+            for seed in self.seeds[: 1 if self.protocol.is_by_time(source.name) else None]
         }
         splits, left_out = collect(runner, self._run_trial, jobs)
+        # A table that cannot be split is reported once, and not for each method.
+        usable = set(zip(splits.table, splits.seed))
+        jobs = {
+            f"{method.label} on {name}": (source, seed, method)
+            for name, (source, seed, _) in jobs.items()
+            for method in self.methods
+            if (source.name, seed) in usable and method.name != "raw"
+        }
+        outcomes = runner.map(self._run_trial, jobs, "Measuring the methods").items()
+        left_out += [f"{name}: {end.message}" for name, end in outcomes if isinstance(end, Failure)]
         rows = [
-            {"table": table, "task": task, "seed": seed, **record}
-            for table, task, seed, folder in splits.drop_duplicates().to_numpy()
+            {**facts, **record}
+            for facts, folder in zip(
+                splits.drop(columns="folder").to_dict("records"), splits.folder
+            )
             for record in read_records(folder)
         ]
         return pd.DataFrame(rows), left_out
@@ -61,18 +72,24 @@ class Comparison:
         # Named by the split's values, so that a changed table or option never meets old results.
         cells = pd.util.hash_pandas_object(split.rows).to_numpy()
         values = [array.tobytes() for array in (cells, split.y_train, split.y_test, split.drawn)]
-        digest = joblib.hash([str(list(split.rows.dtypes.astype(str).items())), *values])
-        folder = self.output / "runs" / source.name / digest[:12]
+        columns = str([*split.rows.dtypes.astype(str).items(), *split.roles.items()])
+        folder = self.output / "runs" / source.name / joblib.hash([columns, *values])[:12]
         if self.redo and method in self.methods:
             shutil.rmtree(folder / method.folder_name, ignore_errors=True)
 
-        judges = [name for name in self.judges if (method.name, name) not in self.skipped]
-        if method.name == "autofeat":
-            is_small = 0 < split.plain().X_train.select_dtypes("number").size <= AUTOFEAT_MAX_CELLS
-            judges = [name for name in judges if name == "linear" and is_small]
-        if method.name == "paper" and split.task == "regression":
-            judges = []
         trial = Trial(method, split, folder, self.output / "environments", self.time_limit)
-        for judge in judges:
-            trial.run(judge)
-        return [{"table": source.name, "task": split.task, "seed": seed, "folder": folder}]
+        for judge in self.judges:
+            if (method.name, judge) not in self.skipped and _applies(method.name, judge, split):
+                trial.run(judge)
+        return [{"table": source.name, "seed": seed, **split.facts, "folder": folder}]
+
+
+def _applies(method: str, judge: str, split: Split) -> bool:
+    if method not in PEERS:
+        return method != "paper" or split.task == "classification"
+    peer = PEERS[method]
+    if peer.only_judge not in (None, judge) or (peer.reads_history and not split.roles):
+        return False
+    if method == "autofeat":
+        return 0 < split.plain().X_train.select_dtypes("number").size <= AUTOFEAT_MAX_CELLS
+    return True

@@ -15,6 +15,7 @@ REQUIREMENTS = {
     "dsm": ["featuretools==1.31.0", "lightgbm==4.7.0", "setuptools<81", *_NEW_STACK],
     "openfe": ["openfe==0.0.12", "lightgbm==4.6.0", "pandas==2.2.3", "matplotlib", *_OLD_STACK],
     "tabprep": ["autogluon.tabular==1.6.3", "lightgbm==4.7.0", "numba", *_NEW_STACK],
+    "skrub": ["skrub==0.11.0", *_NEW_STACK],
     "autofeat": ["autofeat==2.1.3", "pandas==2.3.3", *_OLD_STACK],
 }
 PEER_PYTHON = "3.11"

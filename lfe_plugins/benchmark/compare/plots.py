@@ -48,7 +48,7 @@ def _gain_against_time(panels: Panels, styles: Styles) -> Figure:
     figure, axes = _figure(panels, styles, height=4, sharey=False)
     for axis, tables in zip(axes, panels.values()):
         for method, rows in tables.groupby("method"):
-            point = geometric_mean(rows.seconds + rows.model_seconds), rows.cut.mean()
+            point = geometric_mean(rows.seconds.fillna(0) + rows.model_seconds), rows.cut.mean()
             axis.scatter(*point, s=70, **styles[method])
             axis.annotate(
                 f"n={len(rows)}", point, xytext=(7, -3), textcoords="offset points", fontsize=8

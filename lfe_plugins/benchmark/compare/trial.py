@@ -2,6 +2,7 @@
 
     <split folder>/<method>/[<model>/]features.parquet, made.json, log.txt, <judge>.scores.json
 
+A method that brings its own model leaves predictions.npy in place of features.
 A peer's features are made once and serve every judge. Ours are made for each kind of model.
 """
 
@@ -21,7 +22,7 @@ import pandas as pd
 
 from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins.benchmark.compare import OURS, PEERS
-from lfe_plugins.benchmark.compare.environments import peer_python
+from lfe_plugins.benchmark.compare.environments import REQUIREMENTS, peer_python
 from lfe_plugins.benchmark.jobs import Record, run_limited
 from lfe_plugins.benchmark.splits import Split
 
@@ -66,31 +67,43 @@ class Trial:
         if "error" not in record:
             record = {"method": self.method.label, "judge": judge, **made}
         if made["status"] == "ok" and "error" not in record:
-            is_raw = self.method.name == "raw"
-            rows = self.split.rows if is_raw else pd.read_parquet(folder / "features.parquet")
-            record.update(self.split.judge(judge, rows))
+            record.update(self._scores(judge, folder))
         _write(path, record)
         return record
+
+    def _scores(self, judge: str, folder: Path) -> Record:
+        if (folder / "predictions.npy").exists():
+            return self.split.score(np.load(folder / "predictions.npy"))
+        is_raw = self.method.name == "raw"
+        rows = self.split.rows if is_raw else pd.read_parquet(folder / "features.parquet")
+        return self.split.judge(judge, rows)
 
     def _make(self, folder: Path, model: str) -> Record:
         name, worker = self.method.name, METHOD_FILES / "worker.py"
         if name == "raw":
             return {"status": "ok", "added": 0}
-        command: list[str | Path]
-        if name in PEERS:
-            rows, python = self.split.plain().rows, peer_python(name, self.environments)
-            command = [python, "-I", worker, METHOD_FILES / f"with_{name}.py", "{}"]
+        python: list[str | Path] = [sys.executable]
+        if peer := PEERS.get(name):
+            rows = self.split.plain().rows if peer.is_plain else self.split.rows
+            file, function, options = peer.file, peer.function, peer.options
+            roles = self.split.roles if peer.reads_history else {}
+            if file in REQUIREMENTS:
+                python = [peer_python(file, self.environments), "-I"]
         else:
-            rows, options = self.split.rows, {"model": model, "task": self.split.task}
-            options.update({**OURS[name], **self.method.options})
-            command = [sys.executable, worker, METHOD_FILES / "with_lfe.py", json.dumps(options)]
+            rows, file, function = self.split.rows, "lfe", "generate"
+            options = {"model": model, "task": self.split.task, **OURS[name], **self.method.options}
+            roles = {} if options.get("strategy") == "paper" else self.split.roles
+        settings = json.dumps({**roles, **options})
+        command = [*python, worker, METHOD_FILES / f"with_{file}.py", function, settings]
         keys = json.dumps(list(rows.select_dtypes("category")))
         # A private folder: OpenFE writes files of fixed names, and a lost worker may still run.
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             rows.to_parquet(Path(scratch, "rows.parquet"))
             np.save(Path(scratch, "labels.npy"), self.split.y_train)
+            if roles:
+                np.save(Path(scratch, "later_labels.npy"), self.split.y_test)
             made = run_limited([*command, keys], Path(scratch), self.time_limit)
-            for result in ("log.txt", "features.parquet"):
+            for result in ("log.txt", "features.parquet", "predictions.npy"):
                 if Path(scratch, result).exists():
                     Path(scratch, result).replace(folder / result)
         return made

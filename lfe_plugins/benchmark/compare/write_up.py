@@ -9,34 +9,49 @@ from pathlib import Path
 import pandas as pd
 
 from lfe_plugins.benchmark import gains
-from lfe_plugins.benchmark.compare import JUDGE_TITLES, REGRESSION_TITLES
+from lfe_plugins.benchmark.compare import EVENT_TITLES, JUDGE_TITLES, REGRESSION_TITLES
 from lfe_plugins.benchmark.compare.plots import write_plots
 from lfe_plugins.benchmark.markdown import markdown_table, publish
 from lfe_plugins.errors import LFEError
 
-TITLES = {"classification": JUDGE_TITLES, "regression": REGRESSION_TITLES}
+TITLES = {"classification": JUDGE_TITLES, "regression": REGRESSION_TITLES, "events": EVENT_TITLES}
+FACTS = ["task", "events", "log_label", "train_rows", "test_rows"]
+PER_TABLE = ["auc", "rmse", "cut", "log_loss_cut", "squared_error_cut", *gains.COSTS]
 
 
 def write_up(
-    results: pd.DataFrame, left_out: Sequence[str], folder: Path, coverage: bool = False
+    results: pd.DataFrame,
+    left_out: Sequence[str],
+    folder: Path,
+    about: pd.DataFrame,
+    coverage: bool = False,
 ) -> str:
-    """Write every file of the comparison into `folder`, and return the text of summary.md."""
+    """Write every file of the comparison into `folder`, and return the text of summary.md.
+
+    `about` has a row for each table, by name: where it came from, and whether it is `seen`.
+    """
     if "error" not in results:
         raise LFEError(" ".join(["Nothing could be measured.", *left_out[:1]]))
     results.to_json(folder / "results.json", orient="records", indent=1)
+    about = results.groupby("table")[FACTS].first().join(about)
+    results = results.assign(section=results.task.mask(results.events, "events"))
     gained, summary, cuts, panels = gains.against_raw(results), [], [], {}
-    # A cut of one task's error says little of the other's, so they are never averaged.
-    for (task, titles), judge in product(TITLES.items(), JUDGE_TITLES):
+    # A cut of one task's error says little of the other's, so only the few event tables mix them.
+    for (section, titles), judge in product(TITLES.items(), JUDGE_TITLES):
         title = titles[judge]
-        rows, own = (r[(r.judge == judge) & (r.task == task)] for r in (gained, results))
+        rows, own = (r[(r.judge == judge) & (r.section == section)] for r in (gained, results))
         if len(rows):
             panels[title] = gains.per_table(rows)
-            summary += [f"## {title}", *_summary(rows, own)]
+            summary += [f"## {title}", *_summary(rows, own), *_by_seen(panels[title], about.seen)]
             if coverage and "verdict_low" in rows and len(covered := gains.coverage(rows)):
                 summary.append(markdown_table(covered, decimals=1))
             cuts += [f"## {title}", _cuts(panels[title])]
     write_plots(panels, folder)
-    publish(folder / "per_table.md", cuts)
+    _each_result(results, gained).join(about, on="table").to_csv(
+        folder / "per_table.csv", index=False, float_format="%.6g"
+    )
+    stated = about.loc[:, about.astype(bool).any() | (about.columns == "seen")]
+    publish(folder / "per_table.md", [*cuts, "## The tables", stated.apply(_in_words)])
     return publish(folder / "summary.md", summary, [*_unscored(results), *left_out])
 
 
@@ -54,9 +69,37 @@ def _summary(rows: pd.DataFrame, results: pd.DataFrame) -> Iterator[str]:
 
 
 def _cuts(tables: pd.DataFrame) -> str:
-    cuts = tables.pivot(index="table", columns="method", values="cut").add_prefix("Cut %: ")
-    raw = tables[tables.method == "raw"].set_index("table").error.map("{:.4f}".format)
-    return markdown_table(raw.to_frame("raw_error").join(cuts.drop(columns="Cut %: raw")), 1)
+    """Each method's AUC or RMSE, with its cut in brackets."""
+    levels = tables.auc.map("AUC {:.4f}".format).where(
+        tables.auc.notna(), tables.rmse.map("RMSE {:,.5g}".format)
+    )
+    changes = tables.cut.map(" ({:+.1f}%)".format).where(tables.method != "raw", "")
+    cells = tables.assign(cell=levels + changes).pivot(
+        index="table", columns="method", values="cell"
+    )
+    return markdown_table(cells[["raw", *cells.columns.drop("raw")]])
+
+
+def _by_seen(tables: pd.DataFrame, seen: pd.Series) -> Iterator[pd.DataFrame]:
+    """The tables that shaped a design flatter it, so the others are also summed up alone."""
+    parts = {
+        key: gains.by_method(own) for key, own in tables.groupby(tables.table.map(_in_words(seen)))
+    }
+    if len(parts) > 1:
+        yield pd.concat(parts, names=["seen"]).loc[:, "tables":"hurt"]
+
+
+def _each_result(results: pd.DataFrame, gained: pd.DataFrame) -> pd.DataFrame:
+    """A row for each table, judge and method, with its means over the seeds that it finished."""
+    keys = ["table", "judge", "method"]
+    figures = gained.reindex(columns=[*keys, *PER_TABLE]).groupby(keys)
+    failed = results.assign(failed=results.status != "ok").groupby(keys).failed.sum()
+    seeds = figures.size().reindex(failed.index, fill_value=0)
+    return pd.concat([seeds.rename("seeds"), failed, figures.mean()], axis=1).reset_index()
+
+
+def _in_words(column: pd.Series) -> pd.Series:
+    return column.map({True: "yes", False: "no"}) if column.dtype == bool else column
 
 
 def _unscored(results: pd.DataFrame) -> Iterator[str]:

@@ -40,7 +40,9 @@ def add_benchmark(commands: Any, name: str, about: str, handler: Callable[..., s
 
 def add_tables(parser: argparse.ArgumentParser, has_protocol: bool = True) -> None:
     """The paper's experiments divide rows in their own way, so they offer no protocol."""
-    parser.set_defaults(names=[], time_ordered=[], max_train_rows=8_000, shuffle=False, seed=0)
+    parser.set_defaults(
+        names=[], time_ordered=[], max_train_rows=None, rows=None, shuffle=False, seed=0
+    )
     add = parser.add_argument_group("tables").add_argument
     add("folder", nargs="?", help="CSV or Parquet tables (default: four tables from PyPI)")
     add("--target", default="target", help=f"the label column {DEFAULT}")
@@ -48,7 +50,8 @@ def add_tables(parser: argparse.ArgumentParser, has_protocol: bool = True) -> No
     if has_protocol:
         add("--tables", nargs="+", dest="names", metavar="NAME", help="use only these tables")
         add("--time-ordered", nargs="+", metavar="NAME", help="train on their first rows")
-        add("--max-train-rows", type=positive, help=DEFAULT)
+        add("--max-train-rows", type=positive, help="(default: 8000, or 32000 for event tables)")
+        add("--rows", type=positive, help="train on exactly so many; leave out smaller tables")
         add("--shuffle", action="store_true", help="fit on shuffled rows, not in the file's order")
 
 
@@ -67,6 +70,17 @@ def sources_of(args: argparse.Namespace) -> list[CorpusTable]:
 
 
 def protocol_of(args: argparse.Namespace) -> Protocol:
+    from lfe_plugins.benchmark.manifest import event_tables, read_manifest
     from lfe_plugins.benchmark.splits import Protocol
 
-    return Protocol(args.seed, args.max_train_rows, tuple(args.time_ordered), args.shuffle)
+    if args.rows and args.max_train_rows:
+        raise InputError("Give --rows or --max-train-rows, not both.")
+    manifest, most = read_manifest(args.folder), args.rows or args.max_train_rows
+    return Protocol(
+        seed=args.seed,
+        time_ordered=(*args.time_ordered, *manifest.index[manifest.order == "time"]),
+        shuffle=args.shuffle,
+        events=event_tables(manifest),
+        min_train_rows=args.rows or 0,
+        **({"max_train_rows": most, "max_event_rows": most} if most else {}),
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -26,6 +27,7 @@ def add_commands(commands: Any) -> None:
         arguments.add_tables(parser, has_protocol=not name.startswith("paper-"))
         add_running_arguments(parser)
         keywords = ["rivals"] if "rivals" in defaults else []
+        parser.set_defaults(task="classification")
         parser.set_defaults(name=name, function=function, keywords=keywords, **defaults)
         return lambda flag, **how: keywords.append(parser.add_argument(flag, **how).dest)
 
@@ -51,6 +53,17 @@ def add_commands(commands: Any) -> None:
     add("--python", default=sys.executable, help="an interpreter with the autosklearn extra")
     add("--seconds", type=positive, default=120, help=f"for each search {DEFAULT}")
     add("--count", type=positive, default=8, help=f"tables, evenly spaced by name {DEFAULT}")
+
+    about = "compare our AutoGluon generator with TabPrep and with neither, in one model's slot"
+    add = experiment("autogluon", "generators:compare_generators", about, jobs=1, task="auto")
+    add("--python", default=sys.executable, help="an interpreter with the autogluon extra")
+    add(
+        "--booster",
+        choices=("tabprep", "default"),
+        default="tabprep",
+        help=f"whose settings {DEFAULT}",
+    )
+    add("--folds", type=int, default=0, help="bag over so many (default: 0, for one holdout)")
 
     about = "compare pruned_dfs with exhaustive Deep Feature Synthesis and selection"
     needs = ["featuretools", "tabulate"]
@@ -88,6 +101,7 @@ def _run(args: argparse.Namespace) -> str:
 
     only_sets = not args.folder and any(vars(args).get(name) for name in RELATIONAL_SETS)
     sources, protocol = [] if only_sets else arguments.sources_of(args), arguments.protocol_of(args)
+    protocol = replace(protocol, task=args.task)
     experiment = Experiment(args.name, sources, runner_of(args), args.output, protocol)
     function = resolve_name(f"lfe_plugins.benchmark.experiments.{args.function}")
     return experiment.run(function, **{name: getattr(args, name) for name in args.keywords})

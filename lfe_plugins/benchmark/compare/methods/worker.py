@@ -1,4 +1,4 @@
-"""Run one method on the split in the working directory: `worker.py METHOD_FILE OPTIONS KEYS`."""
+"""Run one method on the working directory's split: `worker.py FILE FUNCTION OPTIONS KEYS`."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def save(path: str, train: pd.DataFrame, test: pd.DataFrame) -> None:
     pd.DataFrame(columns).to_parquet(path, use_dictionary=False)
 
 
-def main(method_file: str, options_json: str, keys_json: str) -> None:
+def main(method_file: str, function: str, options_json: str, keys_json: str) -> None:
     method, options = runpy.run_path(method_file), json.loads(options_json)
     rows, y = pd.read_parquet("rows.parquet"), np.load("labels.npy")
     rows = rows.astype(dict.fromkeys(json.loads(keys_json), "category"))  # Parquet forgets some.
@@ -37,11 +37,18 @@ def main(method_file: str, options_json: str, keys_json: str) -> None:
 
     if "warm_up" in method:
         method["warm_up"](**options)
+    if Path("later_labels.npy").exists():
+        options["later_labels"] = np.load("later_labels.npy")
     start = cpu_seconds()
-    new_train, new_test, *fitted = method["generate"](train, y, test, **options)
-    facts = {"seconds": cpu_seconds() - start, "added": new_train.shape[1] - rows.shape[1]}
+    first, second, *fitted = method[function](train, y, test, **options)
+    seconds = cpu_seconds() - start
 
-    save("features.parquet", new_train, new_test)
+    if function == "predict":
+        np.save("predictions.npy", first)
+        facts = {"model_seconds": seconds, "added": second - rows.shape[1]}
+    else:
+        save("features.parquet", first, second)
+        facts = {"seconds": seconds, "added": first.shape[1] - rows.shape[1]}
     for lfe in fitted:
         if lfe.verdict_.helped:
             for name in ("gain", "low", "high"):
