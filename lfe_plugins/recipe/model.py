@@ -266,20 +266,34 @@ class Recipe:
         )
         return replace(notice, keys=list(dict.fromkeys(notice.keys + named)))
 
-    def to_sql(self, table: str, dialect: str = "duckdb", label: str | None = None) -> str:
+    def to_sql(
+        self,
+        table: str,
+        dialect: str = "duckdb",
+        label: str | None = None,
+        *,
+        types: Mapping[str, Any] | str | None = None,
+        side_tables: str | os.PathLike | None = None,
+    ) -> str:
         """One SELECT that gives all of a table's columns, then the new ones.
 
         Parameters
         ----------
         table : str
             "name", "schema.name" or "database.schema.name". For history, it is its own past.
-        dialect : "duckdb" or "postgres"
+        dialect : "duckdb", "postgres" or "spark"
         label : str or None
             For history, the column of past labels. By default, the name that y had at fit.
+        types : dict, "any" or None
+            Columns' types in the database, such as `{"price": "TEXT"}`. By default, numbers and
+            datetimes are expected where fit saw them. With "any", the query tests each type.
+        side_tables : path or None
+            A folder. Large lookups are written there, with a script that loads them.
         """
         from lfe_plugins.recipe.sql import to_sql
 
-        return to_sql(self.plan, self.outputs, table, dialect, self.history, label)
+        recipe = self.plan, self.outputs, self.classes, self.history
+        return to_sql(*recipe, table, dialect, label, types, side_tables)
 
     def to_json(self) -> str:
         """The text that `save` writes."""

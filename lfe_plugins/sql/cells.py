@@ -1,7 +1,8 @@
 """The SQL form of reading a column, by the rules and with the words of `lfe_plugins.table`.
 
-A column's type is not known until the query runs, so each form serves typed cells and text alike.
-Text that it cannot read makes the database raise an error that names the column.
+Where a column's type is taken for granted, another type gives the right value or an error. Where
+it is not, one form serves typed cells and text alike. Text that it cannot read makes the database
+raise an error that names the column.
 """
 
 from __future__ import annotations
@@ -9,49 +10,76 @@ from __future__ import annotations
 import calendar
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from lfe_plugins.sql.query import Query
+from lfe_plugins.sql.types import ANY
 from lfe_plugins.table import UNSEEN, Column
 from lfe_plugins.table.dates import EITHER_CENTURY, ISO_DAY, TIME
-from lfe_plugins.table.levels import CLOCK, LEVEL_TRUTHS, PLAIN_NUMBER, Levels
+from lfe_plugins.table.levels import CLOCK, LEVEL_TRUTHS, PLAIN_NUMBER, Levels, meaning
 from lfe_plugins.table.numerals import PATTERNS, PLAIN
 from lfe_plugins.table.reader import UNSEEN_CODE
 from lfe_plugins.table.scalars import EXACT, MISSING_WORDS, NO_VALUE, TRUTH_WORDS
-
-MISSING = -2  # Stands for NULL among positions, where NULL means that a lookup found nothing.
 
 # The part of a date's format that TIME reads.
 _CLOCK = re.compile(r"(T|,? )%[HI]:%M(:%S([.,]%f)?)?( ?%p)?( ?%z)?$")
 
 
-def read(query: Query, column: Column) -> str:
-    """A name for the column's values, as `Column` defines them."""
+def read(query: Query, column: Column, storage: str = ANY) -> str:
+    """A name for the column's values, as `Column` defines them. `ColumnTypes` gives `storage`."""
+    query.describe(column.name)
     cell = query.column(column.name)
-    reader = {"category": _level, "datetime": _moment}.get(column.kind, _number)
-    values = query.tidy_text(cell) if column.kind == "text" else reader(query, cell, column)
-    query.cells[values] = cell
+    if column.kind not in ("category", "text"):
+        reader = _moment if column.kind == "datetime" else _number
+        return query.named(reader(query, cell, column, storage))
+    text = tidy(query, cell)
+    missing = _literals(query, sorted(MISSING_WORDS))
+    values = known = query.named(f"CASE WHEN {text} NOT IN ({missing}) THEN {text} END", "text")
+    if column.kind == "category":
+        values = (_position if column.loose else _format_1_position)(query, cell, column, storage)
+    query.texts_of[values] = known
     return values
+
+
+def tidy(query: Query, cell: str) -> str:
+    """The SQL form of `scalars.tidy`."""
+    return query.let(query.composed(query.spaced(query.as_text(cell))), "tidy")
 
 
 # Numbers
 
 
-def _number(query: Query, cell: str, column: Column) -> str:
-    typed = query.has_type(cell, "number")
-    word = query.let(f"CASE WHEN NOT {typed} THEN LOWER({query.spaced(cell)}) END")
+def _number(query: Query, cell: str, column: Column, storage: str) -> str:
+    if storage == "number":
+        is_mistakable = column.decimal == ","
+        return query.in_range((query.only_number if is_mistakable else query.plain_number)(cell))
+    if storage == "duration":
+        return query.seconds_in(cell)
+    if storage == "boolean":
+        text, truths = query.as_text(cell), {**TRUTH_WORDS, "1": 1, "0": 0, "1.0": 1, "0.0": 0}
+        word = query.named(f"LOWER({text})", "word")
+        return f"CASE {word} {_cases(truths)} ELSE {_refuse(query, column, word)} END"
+    if storage == "text":
+        word = f"LOWER({query.spaced(query.only_text(cell))})"
+        return query.in_range(_parsed(query, query.let(word, "word"), column))
+    typed, word = query.has_type(cell, "number"), f"LOWER({query.spaced(query.as_text(cell))})"
+    parsed = _parsed(query, query.let(f"CASE WHEN NOT {typed} THEN {word} END", "word"), column)
+    return query.in_range(f"CASE WHEN {typed} THEN {query.as_number(cell)} ELSE {parsed} END")
+
+
+def _parsed(query: Query, word: str, column: Column) -> str:
     value = _without_marks(query, word, column.decimal or ".")
     is_number = query.matches(word, PATTERNS[column.decimal or "."].pattern)
     if not column.decimal:  # A comma could be either mark.
         is_number += f" AND {word} NOT LIKE '%,%'"
     other = query.number(UNSEEN_CODE) if column.kind == "code" else _refuse(query, column, word)
-    return query.in_range(
-        f"CASE WHEN {word} IS NULL THEN CASE WHEN {typed} THEN {query.as_number(cell)} END "
-        f"WHEN {is_number} THEN {value} WHEN {_is_blank(query, word)} THEN NULL "
-        f"ELSE CASE {word} {_cases(TRUTH_WORDS)} ELSE {other} END END"
+    return (
+        f"CASE WHEN {is_number} THEN {value} WHEN {word} IS NULL OR {_is_blank(query, word)} "
+        f"THEN NULL ELSE CASE {word} {_cases(TRUTH_WORDS)} ELSE {other} END END"
     )
 
 
@@ -62,106 +90,147 @@ def _without_marks(query: Query, word: str, mark: str) -> str:
         changes[new or ""] = changes.get(new or "", "") + chr(code)
     for new, old in sorted(changes.items()):  # Removals first: a point may be among them.
         word = query.replace(word, f"[{re.escape(old)}]", new)
-    plain = query.let(word)
-    unsigned = _double(f"RTRIM({plain}, '-')")
-    return f"CASE WHEN {plain} LIKE '%-' THEN -{unsigned} ELSE {_double(plain)} END"
+    plain = query.let(word, "plain")
+    unsigned = query.double(f"RTRIM({plain}, '-')")
+    return f"CASE WHEN {plain} LIKE '%-' THEN -{unsigned} ELSE {query.double(plain)} END"
 
 
 # Levels
 
 
-def _level(query: Query, cell: str, column: Column) -> str:
-    levels, text = Levels(column.levels, column.exact, column.loose), query.let(query.as_text(cell))
-    by_number = {n: int(at) for n, at in levels.by_meaning.items() if isinstance(n, float)}
-    if column.loose:
-        found = _in_any_spelling(query, cell, levels, by_number)
-    else:
-        found = [query.find_text(text, _positions(levels, column.levels))]
-        found += [_find(query, _typed_number(query, cell), by_number)] if by_number else []
-    position = f"NULLIF(COALESCE({', '.join(found)}, {int(UNSEEN)}), {MISSING})"
-    return query.let(_double(f"CASE WHEN {text} IS NOT NULL THEN {position} END"))
+def _position(query: Query, cell: str, column: Column, storage: str) -> str:
+    level = query.named(_level(query, cell, column, storage))
+    position = f"CASE WHEN {level} <> '' THEN {query.position(level, column.levels)} END"
+    position = query.named(position, "number")
+    query.levels_of[position] = level, column.levels
+    return position
 
 
-def _in_any_spelling(query: Query, cell: str, levels: Levels, by_number: dict) -> list[str]:
-    """Lookups, of which the first that is not NULL holds."""
-    text, found = query.let(query.composed(query.spaced(cell))), []
-    numbers = list(by_number)
-    for level in levels.by_text:
+def _level(query: Query, cell: str, column: Column, storage: str) -> str:
+    """The level that the cell spells; or nothing, if it is missing; or else some other text."""
+    levels, text = Levels(column.levels, column.exact, loose=True), tidy(query, cell)
+    by_number = {n: column.levels[int(at)] for n, at in _by_number(levels).items()}
+    meant = (
+        f"CASE WHEN {query.matches(text, PLAIN_NUMBER.pattern)} THEN {query.double(text)} "
+        f"ELSE CASE LOWER({text}) {_cases(LEVEL_TRUTHS)} END END"
+    )
+    numerals, found = [], []
+    for level in column.levels:
         with suppress(ValueError):
-            numbers.append(float(level))
-    if numbers:
-        typed, held = query.has_type(cell, "number"), _typed_number(query, cell)
-        # A typed number can match more than its text would: an exact level, or as a float32.
-        small = [n for n in numbers if abs(n) < EXACT]
-        matched = _positions(levels, [*small, *np.array(small, np.float32).tolist()])
-        if more := {n: at for n, at in matched.items() if by_number.get(n) != at}:
-            found.append(_find(query, held, more))
-        if by_number:
+            numerals.append(float(level))
+    # Only among such levels does a typed number mean more than its text.
+    if numerals or any(
+        levels.position(x) != levels.position(str(x).lower()) for x in (True, False)
+    ):
+        if storage == "text":
+            text = query.let(f"CASE WHEN {query.only_text(cell)} IS NOT NULL THEN {text} END")
+        else:
+            typed, held = _typed_number(query, cell, storage)
+            # It can match an exact level, or match as a float32.
+            small = [n for n in (*by_number, *numerals) if abs(n) < EXACT]
+            matched = _spelt(levels, column, [*small, *np.array(small, np.float32).tolist()])
+            found += _find(query, held, {n: x for n, x in matched.items() if by_number.get(n) != x})
             meant = (
-                f"CASE WHEN {typed} THEN {held} "
-                f"WHEN {query.matches(text, PLAIN_NUMBER.pattern)} THEN {_double(text)} "
-                f"ELSE CASE LOWER({text}) {_cases(LEVEL_TRUTHS)} END END"
+                held if storage == "number" else f"CASE WHEN {typed} THEN {held} ELSE {meant} END"
             )
-            found.append(_find(query, meant, by_number))
-        # Only its digits tell a large whole number from its neighbours.
-        text = query.let(
-            f"CASE WHEN NOT {typed} THEN {text} WHEN LOWER({text}) LIKE '%nan' THEN '' "
-            f"WHEN ABS({held}) >= {EXACT} THEN {query.replace(text, '[.]0*$', '')} END"
-        )
-    clocks = [clock[1] for clock in map(CLOCK.fullmatch, levels.by_text) if clock]
+            # Only its digits tell a large whole number from its neighbours.
+            text = query.let(
+                f"CASE {f'WHEN NOT {typed} THEN {text} ' * (storage != 'number')}"
+                f"WHEN {text} IS NULL OR LOWER({text}) LIKE '%nan' THEN '' "
+                f"WHEN ABS({held}) >= {EXACT} THEN {query.replace(text, '[.]0*$', '')} "
+                "ELSE ' ' END",
+                "spelt",
+            )
+    clocks = [clock[1] for clock in map(CLOCK.fullmatch, column.levels) if clock]
     clocks = [
         f"{zero}{clock}{end}" for clock in clocks for zero in ("", "0") for end in ("", ":00")
     ]
-    spellings = _positions(levels, [*levels.by_text, *clocks, *sorted(MISSING_WORDS)])
-    words = {word: at for word, at in spellings.items() if at != MISSING}
-    blanks = _literals(query, (word for word in spellings if word not in words))
-    return [
-        query.find_text(text, words),
-        f"CASE WHEN {text} IN ({blanks}) THEN {MISSING} END",
-        *found,
-    ]
+    spellings = _spelt(levels, column, [*clocks, *sorted(MISSING_WORDS)])
+    respelt = {word: level for word, level in spellings.items() if level not in ("", word)}
+    respelt.update({x: x for x in column.levels if by_number.get(meaning(x), x) != x})  # type: ignore[arg-type]
+    if by_number:
+        found += _find(query, query.let(meant, "meaning"), by_number)
+    found = _find(query, text, respelt) + found
+    blanks = _literals(query, (word for word, level in spellings.items() if not level))
+    level = f"CASE WHEN {text} NOT IN ({blanks}) THEN {text} ELSE '' END"
+    return query.only_text(f"COALESCE({', '.join(found)}, {level})") if found else level
 
 
-def _typed_number(query: Query, cell: str) -> str:
-    """A database that guesses types loads 07 as 7, and yes as true."""
-    return query.let(f"CASE WHEN {query.has_type(cell, 'number')} THEN {query.as_number(cell)} END")
+def _format_1_position(query: Query, cell: str, column: Column, storage: str) -> str:
+    """Text matches only as it is spelt."""
+    by_number = _by_number(Levels(column.levels, column.exact, loose=False))
+    text = query.only_text(cell) if by_number and storage == "text" else query.as_text(cell)
+    text = query.let(text, "spelt")
+    found = _find(query, text, {level: float(i) for i, level in enumerate(column.levels)})
+    if by_number and storage != "text":
+        found += _find(query, _typed_number(query, cell, storage)[1], by_number)
+    position = f"COALESCE({', '.join([*found, query.constant(UNSEEN)])})"
+    return query.named(f"CASE WHEN {text} IS NOT NULL THEN {position} END")
 
 
-def _find(query: Query, number: str, positions: dict[float, int]) -> str:
-    ordered, at = map(np.array, zip(*sorted(positions.items())))
-    return query.element(at, query.find(number, ordered))
+def _by_number(levels: Levels) -> dict[float, float]:
+    return {number: at for number, at in levels.by_meaning.items() if isinstance(number, float)}
 
 
-def _positions(levels: Levels, cells: Iterable) -> dict:
-    """Where Python finds each of these cells, if it does."""
+def _typed_number(query: Query, cell: str, storage: str) -> tuple[str, str]:
+    """Whether it is one, and its value. A database that guesses types loads 07 as 7."""
+    if storage == "number":
+        return "TRUE", query.let(query.only_number(cell), "value")
+    typed = query.has_type(cell, "number")
+    return typed, query.let(f"CASE WHEN {typed} THEN {query.as_number(cell)} END", "value")
+
+
+def _find(query: Query, key: str, results: Mapping[Any, Any]) -> list[str]:
+    """A lookup that gives NULL for other keys, or none if there is nothing to find."""
+    results = {k: x for k, x in results.items() if query.can_hold(f"{k}{x}")}
+    if not results:
+        return []
+    cells, found = (c if isinstance(c[0], str) else np.array(c) for c in zip(*results.items()))
+    return query.lookup([key], [cells], [found], [None])
+
+
+def _spelt(levels: Levels, column: Column, cells: Iterable[Any]) -> dict[Any, str]:
+    """The level that Python finds for each of these cells, if any. It is empty for missing."""
     found = ((cell, levels.position(cell)) for cell in cells)
-    return {cell: MISSING if math.isnan(at) else int(at) for cell, at in found if at is not None}
+    return {
+        cell: "" if math.isnan(at) else column.levels[int(at)]
+        for cell, at in found
+        if at is not None
+    }
 
 
 # Dates
 
 
-def _moment(query: Query, cell: str, column: Column) -> str:
+def _moment(query: Query, cell: str, column: Column, storage: str) -> str:
+    if storage == "timestamp" and column.zone == "UTC" and (seconds := query.any_epoch(cell)):
+        return seconds
     zoned, naive = query.has_type(cell, "zoned"), query.has_type(cell, "naive")
-    text = query.let(f"CASE WHEN NOT ({zoned} OR {naive}) THEN {query.spaced(cell)} END")
-    blank = _is_blank(query, f"LOWER({text})")
-    if column.words_missing:
-        blank += f" OR {query.matches(text, '[^0-9]*')}"
-    text = query.let(f"CASE WHEN NOT ({blank}) THEN {text} END")
-    micro, offset = _time_of_day(query, text)
-    day = _day(query, query.let(f"LOWER({query.replace(text, TIME.pattern, '')})"), column)
-    midnight = f"CAST({day} - CAST('1970-01-01' AS DATE) AS BIGINT) * 86400"
-    written = query.let(f"({midnight} - COALESCE({offset}, 0)) * 1000000 + {micro}")
-    seconds = query.in_range(
-        f"CASE WHEN {zoned} THEN {query.epoch(f'CAST({cell} AS TIMESTAMPTZ)')} "
-        f"WHEN {naive} THEN {query.epoch(f'CAST({cell} AS TIMESTAMP)')} "
-        f"WHEN {written} IS NOT NULL THEN {_double(written)} / 1e6 "
-        f"WHEN {text} IS NOT NULL THEN {_refuse(query, column, text)} END"
-    )
+    text, cases, instants = query.as_text(cell), [], []
+    if storage != "text":
+        cases += [f"WHEN {zoned} THEN {query.epoch(cell, 'zoned')}"]
+        cases += [f"WHEN {naive} THEN {query.epoch(cell, 'naive')}"]
+        instants.append(zoned)
+    if storage != "timestamp":
+        untyped = f"CASE WHEN NOT ({zoned} OR {naive}) THEN {query.spaced(text)} END"
+        text = query.let(
+            query.spaced(query.only_text(cell)) if storage == "text" else untyped, "spaced"
+        )
+        blank = _is_blank(query, f"LOWER({text})")
+        if column.words_missing:
+            blank += f" OR {query.matches(text, '[^0-9]*')}"
+        text = query.let(f"CASE WHEN NOT ({blank}) THEN {text} END", "text")
+        micro, offset = _time_of_day(query, text)
+        midnight = f"{query.days_since_1970(_day(query, text, column))} * 86400"
+        written = query.let(f"({midnight} - COALESCE({offset}, 0)) * 1000000 + {micro}", "micros")
+        cases.append(f"WHEN {written} IS NOT NULL THEN {query.double(written)} / 1e6")
+        instants.append(f"{offset} IS NOT NULL")
+    seconds = f"CASE {' '.join(cases)} ELSE {_refuse(query, column, text)} END"
+    seconds = query.let(seconds) if storage == "text" else query.in_range(seconds)
     instant = query.from_wall(seconds, column.zone)
     if instant == seconds:
         return seconds
-    return query.let(f"CASE WHEN {zoned} OR {offset} IS NOT NULL THEN {seconds} ELSE {instant} END")
+    return f"CASE WHEN {' OR '.join(instants)} THEN {seconds} ELSE {instant} END"
 
 
 def _time_of_day(query: Query, text: str) -> tuple[str, str]:
@@ -180,12 +249,20 @@ def _time_of_day(query: Query, text: str) -> tuple[str, str]:
         f"CASE LEFT(COALESCE({zone}, {zone_alone}), 1) WHEN '+' THEN 60 * {ahead} "
         f"WHEN '-' THEN -60 * {ahead} WHEN 'Z' THEN 0 WHEN 'U' THEN 0 END"
     )
-    return query.let(micro), query.let(offset)
+    return query.let(micro, "time"), query.let(offset, "offset")
 
 
-def _day(query: Query, text: str, column: Column) -> str:
-    """A DATE, of lower-case text in the column's format or ISO 8601's; else NULL."""
-    iso = f"CASE WHEN {query.matches(text, ISO_DAY.pattern)} THEN CAST({text} AS DATE) END"
+def _day(query: Query, whole: str, column: Column) -> str:
+    """A DATE, of text in the column's format or ISO 8601's, or a period's start; else NULL."""
+    text = query.let(f"LOWER({query.replace(whole, TIME.pattern, '')})", "day")
+    year, month = f"CAST(LEFT({whole}, 4) AS INT)", f"CAST(RIGHT({whole}, 2) AS INT)"
+    iso = (
+        f"CASE WHEN {query.matches(text, ISO_DAY.pattern)} THEN CAST({text} AS DATE) "
+        f"WHEN {query.matches(whole, '[0-9]{4}-(0[1-9]|1[012])')} "
+        f"THEN MAKE_DATE({year}, {month}, 1) "
+        f"WHEN {query.matches(whole, '[0-9]{4}Q[1-4]')} "
+        f"THEN MAKE_DATE({year}, 3 * CAST(RIGHT({whole}, 1) AS INT) - 2, 1) END"
+    )
     form = _CLOCK.sub("", column.date_format)
     fields = re.findall("%(.)", form)
     if sorted(field.lower().replace("b", "m") for field in fields) != ["d", "m", "y"]:
@@ -199,13 +276,13 @@ def _day(query: Query, text: str, column: Column) -> str:
     )
     found = dict(zip(fields, query.groups(text, f"^{pattern}$")))
     number = {field: f"CAST({group} AS INT)" for field, group in found.items()}
-    year, month = number.get("Y"), number.get("m")
-    if year is None:
+    year, month = number.get("Y", ""), number.get("m", "")
+    if not year:
         year = (
             f"CASE WHEN {number['y']} < {EITHER_CENTURY.start % 100} THEN 2000 + {number['y']} "
             f"WHEN {number['y']} >= {EITHER_CENTURY.stop % 100} THEN 1900 + {number['y']} END"
         )
-    if month is None:
+    if not month:
         named = " ".join(
             f"WHEN {_literals(query, [name.lower()])} THEN {i + 1}" for i, name in enumerate(months)
         )
@@ -221,22 +298,17 @@ def _is_blank(query: Query, word: str) -> str:
 
 
 def _refuse(query: Query, column: Column, text: str) -> str:
-    """A cast that fails, because both databases then quote what they could not cast."""
     held = "dates" if column.kind == "datetime" else "numbers"
     problem = f"Column {column.name!r} held {held} at fit, but the query cannot read its value "
-    return _double(f"{_literals(query, [problem])} || {text}")
+    return query.failure(problem, text)
 
 
-def _cases(truths: dict[str, float]) -> str:
+def _cases(truths: Mapping[str, float]) -> str:
     return " ".join(f"WHEN '{word}' THEN {truth:.0f}" for word, truth in truths.items())
 
 
 def _literals(query: Query, texts: Iterable[str]) -> str:
     return ", ".join(map(query.literal, texts))
-
-
-def _double(value: str) -> str:
-    return f"CAST({value} AS DOUBLE PRECISION)"
 
 
 def _whole(digits: str) -> str:

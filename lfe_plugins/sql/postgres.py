@@ -1,4 +1,4 @@
-"""PostgreSQL: a chain of lateral subqueries, and binary searches for lookups.
+"""PostgreSQL: a chain of lateral subqueries.
 
 A filter on the table's own columns is applied first, so scoring one row of a view is quick.
 PostgreSQL raises an error where a product or quotient underflows or overflows, hence the guards.
@@ -6,20 +6,22 @@ PostgreSQL raises an error where a product or quotient underflows or overflows, 
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
-from sqlglot import exp
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.sql.query import Query, TypeGroup
+from lfe_plugins.sql.constants import ConstantTable, type_of
+from lfe_plugins.sql.query import SPACES, Query, TypeGroup
+from lfe_plugins.sql.values import Step, Value
 from lfe_plugins.table import LARGEST
 
 TINY = math.ulp(0.0)
-LIFT = 2.0**500  # Brings a tiny value to where it can be compared without underflow.
+# Lifted by the first, a tiny value can be compared without underflow. The second is TINY, lifted.
+LIFT, LEAST = "1e150", "5e-174"
 NAME_BYTES = 63
 TABLE_COLUMNS, SELECT_COLUMNS = 1_600, 1_664  # The most that each can have.
 LAYER_VALUES = SELECT_COLUMNS  # A layer with more is split.
@@ -29,13 +31,13 @@ TYPES = {
     "zoned": ("timestamptz",),
     "naive": ("date", "timestamp"),
 }
+_TYPE_OF = "PG_TYPEOF(COALESCE({0}, NULL))"  # COALESCE makes a domain its base type.
 
 
 class PostgresQuery(Query):
-    dialect = "postgres"
-    brackets = "{}"
-    letter_code = r"\U{:08x}"
+    dialect, title = "postgres", "PostgreSQL"
     naming_rule = f"PostgreSQL cuts names at {NAME_BYTES} bytes"
+    brackets, side_suffix = "{}", ".csv"
 
     def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
         super().check_names(read, present, new)
@@ -51,100 +53,112 @@ class PostgresQuery(Query):
     def stored_name(self, name: str) -> str:
         return name.encode()[:NAME_BYTES].decode(errors="ignore")
 
-    def column(self, name: str) -> str:
-        return self.embed(exp.column(exp.to_identifier(name, quoted=True), table=self.source))
+    def number(self, value: float) -> str:
+        return re.sub(r"e0\b", "" if value % 1 else ".0", super().number(value))
 
-    def can_hold(self, text: str) -> bool:
-        return "\0" not in text
+    def constant(self, value: float) -> str:
+        return self.verbatim(f"{self.number(value)}::FLOAT8")
+
+    # Types
 
     def has_type(self, column: str, group: TypeGroup) -> str:
-        return _is_among(column, TYPES[group])
+        return self.native(_is_among(TYPES[group]), column)
 
     def as_number(self, column: str) -> str:
         # No cast but that to text exists for every type. A float's text is rounded where
         # extra_float_digits is under 1, so floats are put together from their bits.
-        is_float = _is_among(column, FLOATS)
-        text = self.let(f"CASE WHEN NOT {is_float} THEN CAST({column} AS TEXT) END")
-        digits = f"ENCODE(SUBSTR(RECORD_SEND(ROW({column})), 13), 'hex')"
-        bits = self.let(
-            f"CASE WHEN {is_float} AND {column} IS NOT NULL "
+        text, digits = f"CAST({column} AS TEXT)", "ENCODE(SUBSTR(RECORD_SEND(ROW({0})), 13), 'hex')"
+        bits = (
+            f"CASE WHEN {_is_among(FLOATS)} AND {{0}} IS NOT NULL "
             f"THEN CAST(CAST('x' || {digits} AS BIT(64)) AS BIGINT) END"
         )
-        return (
-            f"CASE {_type_of(column)} "
-            f"WHEN CAST('float8' AS REGTYPE) THEN {self._float(bits, 11)} "
-            f"WHEN CAST('float4' AS REGTYPE) THEN {self._float(bits, 8)} "
-            f"WHEN CAST('bool' AS REGTYPE) THEN CAST(CAST({text} AS BOOLEAN) AS INT) "
-            f"WHEN CAST('interval' AS REGTYPE) THEN EXTRACT(EPOCH FROM CAST({text} AS INTERVAL)) "
-            f"ELSE CAST({text} AS DOUBLE PRECISION) END"
+        bits = self.let(self.native(bits, column), "bits")
+        return self.native(
+            f"CASE {_TYPE_OF} WHEN 'float8'::REGTYPE THEN {_float('{1}', 11)} "
+            f"WHEN 'float4'::REGTYPE THEN {_float('{1}', 8)} "
+            "WHEN 'bool'::REGTYPE THEN {2}::BOOLEAN::INT "
+            "WHEN 'interval'::REGTYPE THEN {3} ELSE {2}::FLOAT8 END",
+            column, bits, text, self.seconds_in(text),
+        )  # fmt: skip
+
+    def epoch(self, moment: str, group: TypeGroup) -> str:
+        kind = "TIMESTAMPTZ" if group == "zoned" else "TIMESTAMP"
+        return self.double(self.native(f"EXTRACT(EPOCH FROM CAST({{}} AS {kind}))", moment))
+
+    def any_epoch(self, column: str) -> str:
+        return self.native(
+            "CASE WHEN {0} NOT IN (DATE '-infinity', DATE 'infinity') "
+            "THEN EXTRACT(EPOCH FROM {0})::FLOAT8 END",
+            column,
         )
-
-    def _float(self, bits: str, exponent_bits: int) -> str:
-        """NULL for infinity and NaN."""
-        width, top = 63 - exponent_bits, 2**exponent_bits - 1
-        exponent = f"(({bits} >> {width}) & {top})"
-        leading = f"CASE {exponent} WHEN 0 THEN 0 WHEN {top} THEN NULL ELSE {2**width} END"
-        power = f"LEAST(GREATEST({exponent}, 1), {top - 1}) - {top // 2}"
-        return (
-            f"(({bits} >> 63) | 1) * (({bits} & {2**width - 1}) + {leading}) "
-            f"/ CAST({2**width} AS DOUBLE PRECISION) * POWER(2, {power})"
-        )
-
-    def raw_text(self, value: str) -> exp.Expr:
-        # An E string means the same whatever standard_conforming_strings is.
-        return exp.var("E'{}'".format(value.replace("\\", "\\\\")))
-
-    def groups(self, text: str, pattern: str) -> list[str]:
-        found = self.let(f"REGEXP_MATCH({text}, {self.pattern(pattern)})")
-        return [f"{found}[{i + 1}]" for i in range(re.compile(pattern).groups)]
-
-    def spaces(self) -> str:
-        # In other encodings, the codes of Unicode's spaces are letters or parts of letters.
-        return (
-            f"(SELECT CASE CURRENT_SETTING('server_encoding') WHEN 'UTF8' THEN {super().spaces()} "
-            "ELSE '[[:space:]]+' END)"
-        )
-
-    def composed(self, text: str) -> str:
-        # NORMALIZE is slow, and fails on a server with a one-byte encoding.
-        x = self.let(text)
-        return f"CASE WHEN OCTET_LENGTH({x}) = LENGTH({x}) THEN {x} ELSE NORMALIZE({x}) END"
 
     def zone(self, name: str) -> str:
         # Without the colon, CET is taken for the abbreviation, which has no summer time.
         return super().zone(name if "/" in name else f":{name}")
 
+    # Text
+
+    def can_hold(self, text: str) -> bool:
+        return "\0" not in text
+
+    def raw_text(self, value: str) -> str:
+        # An E string means the same whatever standard_conforming_strings is.
+        return self.verbatim("E" * ("\\" in value) + "'{}'".format(value.replace("\\", "\\\\")))
+
+    def letter_code(self, code: int) -> str:
+        return rf"\u{code:04x}" if code < 2**16 else rf"\U{code:08x}"
+
+    def groups(self, text: str, pattern: str) -> list[str]:
+        found = self.let(
+            self.native("(REGEXP_MATCH({}, {}))", text, self.pattern(pattern)), "match"
+        )
+        return [f"{found}[{i + 1}]" for i in range(re.compile(pattern).groups)]
+
+    def spaces(self) -> str:
+        # In other encodings, the codes of Unicode's spaces are letters or parts of letters.
+        by_encoding = (
+            "(SELECT CASE CURRENT_SETTING('server_encoding') "
+            f"WHEN 'UTF8' THEN {self.pattern(SPACES)} ELSE '[[:space:]]+' END)"
+        )
+        return self.let(by_encoding, "spaces")
+
+    def composed(self, text: str) -> str:
+        # NORMALIZE is slow, and fails on a server with a one-byte encoding.
+        x = self.let(text, "spaced")
+        return f"CASE WHEN OCTET_LENGTH({x}) = LENGTH({x}) THEN {x} ELSE NORMALIZE({x}) END"
+
+    # Arithmetic
+
     def times(self, a: str, b: str) -> str:
-        lift, least = self.number(LIFT), self.number(TINY * LIFT)
+        return f"CASE WHEN {_underflows(a, b)} THEN 0 ELSE {a} * {b} END"
+
+    def product(self, a: str, b: str) -> str:
         return (
-            f"CASE WHEN ABS({a}) * {lift} < {least} / NULLIF(ABS({b}), 0) THEN 0 "
-            f"ELSE {super().times(a, b)} END"
+            f"CASE WHEN {_underflows(a, b)} THEN 0 "
+            f"WHEN ABS({a} * {b}) <= {self.number(LARGEST)} THEN {a} * {b} END"
         )
 
-    def over(self, a: str, b: str) -> str:
-        lift, least = self.number(LIFT), self.number(TINY * LIFT)
+    def quotient(self, a: str, b: str) -> str:
         return (
-            f"CASE WHEN ABS({a}) >= {self.number(2 * LARGEST)} * ABS({b}) THEN NULL "
-            f"WHEN ABS({a}) * {lift} / ABS({b}) < {least} THEN 0 ELSE {a} / {b} END"
+            f"CASE WHEN {b} = 0 OR ABS({a}) > {self.number(LARGEST)} * ABS({b}) THEN NULL "
+            f"WHEN ABS({a} * {LIFT} / {b}) < {LEAST} THEN 0 ELSE {a} / {b} END"
         )
 
     def scaled(self, x: str, factor: float, origin: float = 0.0) -> str:
-        product, gap = super().scaled(x, factor, origin), f"ABS({self.shifted(x, origin)})"
         size = abs(float(factor))
-        if 0 < size < 1 and math.ulp(origin) * size < 4 * TINY:
+        may_underflow = 0 < size < 1 and math.ulp(origin) * size < 4 * TINY
+        if not (may_underflow or size > 1e260):
+            return super().scaled(x, factor, origin)
+        x = self.let(x, "input")
+        product, gap = super().scaled(x, factor, origin), f"ABS({self.shifted(x, origin)})"
+        if may_underflow:
             return f"CASE WHEN {gap} < {self.number(2 * TINY / size)} THEN 0 ELSE {product} END"
-        if size > 1e260:
-            return f"CASE WHEN {gap} < {self.number(1e300 / size)} THEN {product} END"
-        return product
+        return f"CASE WHEN {gap} < {self.number(1e300 / size)} THEN {product} END"
 
-    def find_among_many(self, x: str, ordered: np.ndarray) -> str:
-        levels = self.array(ordered)
-        at = self.let(f"WIDTH_BUCKET(CAST({x} AS DOUBLE PRECISION), {levels})")
-        return self.let(f"CASE WHEN {levels}[{at}] = {x} THEN {at} - 1 END")
-
-    def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
-        levels = self.literal(json.dumps(positions, ensure_ascii=False))
-        return self.let(f"CAST(JSONB_EXTRACT_PATH_TEXT(CAST({levels} AS JSONB), {x}) AS INT)")
+    def summed(self, function: str, value: str, window: str) -> str:
+        # Only an exact type lets the sum move with its window, and not start again at each row.
+        exact = value if function in ("MIN", "MAX") else f"CAST({value} AS NUMERIC)"
+        return super().summed(function, exact, window)
 
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
         # Not a join, which the planner would answer by scanning every constant row.
@@ -155,26 +169,72 @@ class PostgresQuery(Query):
         return f"(SELECT {cells} FROM ({starts}) AS starts) AS runs"
 
     def smallest(self, value: str, count: int, rows: str) -> str:
-        return self.let(f"ARRAY(SELECT {value} FROM {rows} ORDER BY 1 LIMIT {count})")
+        return self.named(f"ARRAY(SELECT {value} FROM {rows} ORDER BY 1 LIMIT {count})", "found")
 
-    def assemble(self, outputs: list[exp.Expr]) -> exp.Select:
-        query = self.with_tables(self.start(f"SELECT {self.source}.*"))
-        for depth, layer in sorted(self.layers.items()):
-            # OFFSET 0 stops the planner from copying each value into every place that uses it.
-            named = [
-                f"CROSS JOIN LATERAL (SELECT {', '.join(layer.values[i : i + LAYER_VALUES])} "
-                f"OFFSET 0) AS {self.prefix}layer{depth}_{i // LAYER_VALUES}"
-                for i in range(0, len(layer.values), LAYER_VALUES)
-            ]
-            for join in named + layer.joins:
-                query.join(join, dialect=self.dialect, copy=False)
-        return query.select(*outputs, copy=False)
+    # The finished query
+
+    def assembled(
+        self, steps: list[Step], results: list[Value]
+    ) -> tuple[list[list[str]], list[str]]:
+        source = self.relation("source")
+        read, windows, later = ([step for step in steps if step.stage == i] for i in range(3))
+        rows = f"{self.table} AS {source}"
+        if not windows:
+            body = self.selecting(f"{source}.*", results, 0) + self._lateral(rows, steps, 0)
+            return [], body + self.guard(results)
+        # Lateral subqueries see one row, so windows come in steps of their own. The table's row
+        # goes through them as one value, since there is no way to select all but some columns.
+        row = self.relation("row")
+        values = [value for step in windows + later for value in step.joins + step.values]
+        used = {name for value in values + results for name in value.reads}
+        carried = [f"{source} AS {row}", *(n for step in read for n in step.names if n in used)]
+        first = self.lines(f"{self.read_rows} AS (", 0) + self.selecting(", ".join(carried), [], 2)
+        common, last = self.chained(windows, self.read_rows)
+        body = self.selecting(f"({row}).*", results, 0) + self._lateral(last, later, 0)
+        return [first + self._lateral(rows, read, 2), *common], body + self.guard(results)
+
+    def _lateral(self, rows: str, steps: Sequence[Step], indent: int) -> list[str]:
+        lines = self.taking(rows, [], indent)
+        for step in steps:
+            lines += self.joining(step.joins, indent)
+            for i in range(0, len(step.values), LAYER_VALUES):
+                lines += self.lines("CROSS JOIN LATERAL (", indent)
+                lines += self.selecting("", step.values[i : i + LAYER_VALUES], indent + 2)
+                # OFFSET 0 stops the planner from copying each value into every place that uses it.
+                lines += self.lines(f"OFFSET 0) AS {self.relation('step')}", indent)
+        return lines
+
+    def loading(self, table: ConstantTable, path: Path) -> list[str]:
+        name, file = table.side_name, str(path).replace("'", "''")
+        parts = [f"{column} {type_of(cells)}" for column, cells in table.columns.items()]
+        parts = [part.replace("TEXT", f"TEXT COLLATE {self.collation}") for part in parts]
+        parts += [f"PRIMARY KEY ({', '.join(table.keys)})"] * bool(table.keys)
+        return [
+            "BEGIN;",
+            *self.lines(f"CREATE TABLE IF NOT EXISTS {name} ({', '.join(parts)});", 0),
+            f"TRUNCATE {name};",
+            rf"\copy {name} FROM '{file}' WITH (FORMAT CSV, HEADER, ENCODING 'UTF8')",
+            f"ANALYZE {name};",
+            "COMMIT;",
+        ]
 
 
-def _type_of(column: str) -> str:
-    return f"PG_TYPEOF(COALESCE({column}, NULL))"  # COALESCE makes a domain its base type.
+def _underflows(a: str, b: str) -> str:
+    return f"ABS({a}) * {LIFT} < {LEAST} / NULLIF(ABS({b}), 0)"
 
 
-def _is_among(column: str, types: Sequence[str]) -> str:
+def _is_among(types: Sequence[str]) -> str:
     first, *rest = map(repr, types)
-    return f"({_type_of(column)} IN ({', '.join([f'CAST({first} AS REGTYPE)', *rest])}))"
+    return f"({_TYPE_OF} IN ({', '.join([f'{first}::REGTYPE', *rest])}))"
+
+
+def _float(bits: str, exponent_bits: int) -> str:
+    """NULL for infinity and NaN."""
+    width, top = 63 - exponent_bits, 2**exponent_bits - 1
+    exponent = f"(({bits} >> {width}) & {top})"
+    leading = f"CASE {exponent} WHEN 0 THEN 0 WHEN {top} THEN NULL ELSE {2**width} END"
+    power = f"LEAST(GREATEST({exponent}, 1), {top - 1}) - {top // 2}"
+    return (
+        f"(({bits} >> 63) | 1) * (({bits} & {2**width - 1}) + {leading}) "
+        f"/ {2**width}::FLOAT8 * POWER(2, {power})"
+    )

@@ -1,28 +1,25 @@
-"""A query under construction, and the arithmetic that is the same in every database."""
+"""What SQL forms are written with: constants, text, arithmetic and lookups, for any database."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from string import ascii_lowercase
 from typing import ClassVar, Literal
 
 import numpy as np
-import sqlglot
-from sqlglot import exp
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.table import LARGEST
-from lfe_plugins.table.scalars import MISSING_WORDS
+from lfe_plugins.sql.constants import Constants, ConstantTable, taken, type_of
+from lfe_plugins.sql.statement import FEW, Statement
+from lfe_plugins.table import LARGEST, UNSEEN
 from lfe_plugins.table.strings import GAP, lowered, small_letters
 from lfe_plugins.table.zones import fixed_offset
 
-FEW = 24  # Up to this many levels are quicker to scan than to look up.
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
-ARGUMENTS = 100  # The most that a function takes in PostgreSQL.
+SHORT = 80  # Plain arithmetic of this length is easier to read twice than to find by a name.
 # What str.split takes for a gap.
 SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 
@@ -30,161 +27,108 @@ SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]
 TypeGroup = Literal["number", "zoned", "naive"]
 
 
-@dataclass
-class Layer:
-    """Values that depend only on earlier layers."""
+class Query(Statement):
+    """A transformation's inputs are the names of DOUBLE values, which are NULL where missing."""
 
-    values: list[str] = field(default_factory=list)
-    joins: list[str] = field(default_factory=list)
+    title: ClassVar[str]
+    brackets: ClassVar[str] = "[]"  # Around an array that is written as a string.
+    collation: ClassVar[str] = '"C"'
+    side_suffix: ClassVar[str] = ".parquet"
+    has_row_subqueries: ClassVar[bool] = True  # That search a table of constants for each row.
 
+    def __init__(
+        self, table: Sequence[str], taken: Iterable[str], side_tables: bool = False
+    ) -> None:
+        super().__init__(table, taken, side_tables)
+        # By the name of a column's values: its tidy text, which is NULL if missing. And for a
+        # category its level's text, which is empty if missing, with the levels that are listed.
+        self.texts_of: dict[str, str] = {}
+        self.levels_of: dict[str, tuple[str, Sequence[str]]] = {}
+        self._joined: dict[tuple[str, ...], tuple[str, ...]] = {}
 
-class Query:
-    """SQL forms are fragments of text over named DOUBLE values, which are NULL where missing.
-
-    Users' names and levels never enter that text. They are sqlglot nodes, which stand-ins
-    represent until the text has been parsed.
-    """
-
-    dialect: ClassVar[str]
-    brackets: ClassVar[str]  # Around an array that is written as a string.
-    letter_code: ClassVar[str]  # How a pattern names a letter by its number.
-    naming_rule: ClassVar[str]  # Why two names can be the same to the database.
-
-    def __init__(self, table: exp.Table, taken: Iterable[str]) -> None:
-        """No name that the query makes up is among `taken`."""
-        self.prefix = "_lfe_"
-        for name in (table.name, *taken):
-            while name.lower().startswith(self.prefix):
-                self.prefix += "_"
-        self.table, self.source = table, f"{self.prefix}source"
-        self.layers: dict[int, Layer] = defaultdict(Layer)
-        self.depths: dict[str, int] = {}  # Each named value's layer.
-        self.cells: dict[str, str] = {}  # The column behind each name whose text may be read.
-        self._tables: dict[str, str] = {}
-        self._named: dict[str, str] = {}
-        self._nodes: dict[str, exp.Expr] = {}
-        self._stand_ins: dict[exp.Expr, str] = {}
+    def refuse(self, name: str, why: str) -> InputError:
+        return InputError(
+            f"{self.title} cannot compute the transformation {name!r}: {why}. Leave its features "
+            "out with recipe.select(), or use another dialect."
+        )
 
     # Constants
 
     def number(self, value: float) -> str:
+        """For arithmetic with a DOUBLE."""
         if not math.isfinite(value):
-            return f"CAST('{float(value)}' AS DOUBLE PRECISION)"
-        # Without an exponent DuckDB reads a decimal, and rounds twice.
-        text = repr(float(value)) if "e" in repr(float(value)) else f"{float(value)!r}e0"
-        return f"({text})" if text.startswith("-") else text
+            return self.double(f"'{float(value)}'")
+        # Without an exponent it is a decimal, which DuckDB rounds twice.
+        text = repr(float(value)).removesuffix(".0")
+        return text if "e" in text else f"{text}e0"
+
+    def constant(self, value: float) -> str:
+        """A DOUBLE, wherever it stands."""
+        return self.number(value)
+
+    def double(self, value: str) -> str:
+        return f"CAST({value} AS DOUBLE PRECISION)"
 
     def array(self, values: np.ndarray) -> str:
-        """One string, which both sqlglot and the database read far faster than many numbers."""
-        kind = "DOUBLE"
-        if values.dtype.kind == "i":
-            kind = "INT" if np.abs(values).max(initial=0) < 2**31 else "BIGINT"
-        text = ",".join(map(repr, values.tolist())).join(self.brackets)
-        return self.embed(exp.Paren(this=exp.cast(exp.Literal.string(text), f"{kind}[]")))
+        if not self.goes_aside(values):
+            return self.written_array(values)
+        return self.gathered(self.constant_table(place=np.arange(len(values)), value=values))
 
-    def text(self, value: str) -> exp.Expr:
-        """Backslashes and NULs go by code, so no setting or client can end the string early."""
-        parts: list[exp.Expr] = [
-            exp.Anonymous(this="CHR", expressions=[exp.Literal.number(ord(part))])
-            if part in ("\\", "\0")
-            else exp.Literal.string(part)
-            for part in re.split(r"([\\\0])", value)
-        ]
-        while len(parts) > 1:
-            runs = (parts[i : i + ARGUMENTS] for i in range(0, len(parts), ARGUMENTS))
-            parts = [exp.Anonymous(this="CONCAT", expressions=run) for run in runs]
-        return parts[0]
-
-    def column(self, name: str) -> str:
-        """The table's column of exactly this name."""
-        raise NotImplementedError
-
-    def embed(self, node: exp.Expr) -> str:
-        """A stand-in for the node."""
-        name = self._stand_ins.setdefault(node, f"{self.prefix}node{len(self._stand_ins)}")
-        self._nodes[name] = node
-        return name
-
-    def literal(self, value: str) -> str:
-        return self.embed(self.text(value))
-
-    def texts(self, values: Collection[str]) -> str:
-        """An array of them, which takes one line if some plain mark is in none."""
+    def written_array(self, values: Constants) -> str:
+        """One string, which the database reads far faster than many constants."""
+        if isinstance(values, np.ndarray):
+            text = ",".join(repr(value).removesuffix(".0") for value in values.tolist())
+            return self.unbroken(self.numbers(text, type_of(values)))
         used = set("".join(values))
         mark = next((mark for mark in "|;~^#" if mark not in used), None)
         if mark is None or not used:
-            return self.embed(exp.Array(expressions=list(map(self.text, values))))
-        return f"STRING_TO_ARRAY({self.literal(mark.join(values))}, '{mark}')"
+            return self.unbroken(f"ARRAY[{', '.join(map(self.literal, values))}]")
+        return self.unbroken(self.split(self.literal(mark.join(values)), mark))
 
-    def constant_table(self, **columns: np.ndarray | Sequence[str]) -> str:
-        arrays = (
-            self.array(c) if isinstance(c, np.ndarray) else self.texts(c) for c in columns.values()
-        )
-        cells = (f"UNNEST({array}) AS {key}" for key, array in zip(columns, arrays))
-        name = f"{self.prefix}table{len(self._tables) + 1}"
-        return self._tables.setdefault(f"SELECT {', '.join(cells)}", name)
+    def numbers(self, text: str, kind: str) -> str:
+        return f"(CAST({self.literal(text.join(self.brackets))} AS {kind}[]))"
 
-    # Named values
+    def split(self, text: str, mark: str) -> str:
+        return f"STRING_TO_ARRAY({text}, '{mark}')"
 
-    def let(self, value: str) -> str:
-        """A name for the value, which is then computed once however often it is used."""
-        if value in self.depths:
-            return value
-        if value not in self._named:
-            self._named[value] = name = self.new_name(value)
-            self.layers[self.depths[name]].values.append(f"{value} AS {name}")
-        return self._named[value]
+    def gathered(self, table: str) -> str:
+        return self.native("(SELECT ARRAY_AGG(value ORDER BY place) FROM {})", table)
 
-    def new_name(self, needs: str) -> str:
-        """A name in the first layer that can see all the names in `needs`."""
-        used = re.findall(rf"{self.prefix}\d+", needs)
-        name = f"{self.prefix}{len(self.depths) + 1}"
-        self.depths[name] = 1 + max((self.depths[other] for other in used), default=0)
-        return name
-
-    def aggregate(self, values: Sequence[str], rows: str) -> list[str]:
-        """Names for aggregates over `rows`, a FROM clause that depends on the current row."""
-        needs = " ".join([*values, rows])
-        names = [self.new_name(needs) for _ in values]
-        selected = ", ".join(f"{value} AS {name}" for value, name in zip(values, names))
-        self.layers[self.depths[names[0]]].joins.append(
-            f"CROSS JOIN LATERAL (SELECT {selected} FROM {rows}) AS {names[0]}_row"
-        )
-        return names
+    def rows_of(self, table: ConstantTable) -> list[str]:
+        cells = (f"  UNNEST({self.written_array(c)}) AS {n}" for n, c in table.columns.items())
+        return ["SELECT", *",\n".join(cells).splitlines()]
 
     # Text. Patterns are Python's, without lookarounds or flags.
 
+    def only_text(self, column: str) -> str:
+        """Compared letter for letter, whatever its collation. Any other type is an error."""
+        return self.native(f"({{}} COLLATE {self.collation})", column)
+
     def as_text(self, column: str) -> str:
-        """Compared letter for letter, whatever the column's collation."""
-        return f'(CAST({column} AS TEXT) COLLATE "C")'
+        return self.only_text(f"CAST({column} AS TEXT)")
 
-    def spaced(self, column: str) -> str:
-        """The column's text without padding, and with one plain space for each gap."""
-        return f"TRIM(REGEXP_REPLACE({self.as_text(column)}, {self.spaces()}, ' ', 'g'))"
-
-    def tidy_text(self, column: str) -> str:
-        """The SQL form of `strings.cell_text`, with NULL for missing."""
-        text = self.let(self.composed(self.spaced(column)))
-        missing = ", ".join(map(self.literal, sorted(MISSING_WORDS)))
-        return self.let(f"CASE WHEN {text} NOT IN ({missing}) THEN {text} END")
+    def spaced(self, text: str) -> str:
+        """Without padding, and with one plain space for each gap."""
+        return f"TRIM(REGEXP_REPLACE({text}, {self.spaces()}, ' ', 'g'))"
 
     def text_of(self, values: str) -> str:
-        """The tidy text of the column whose values have this name."""
-        return self.tidy_text(self.cells[values])
+        """The SQL form of `strings.cell_text`, for the column whose values have this name."""
+        return self.texts_of[values]
 
     def lowered(self, text: str, letters: str = "") -> str:
         """With the capitals of a to z, and of these letters, in lower case. LOWER has locales."""
         wanted = set(map(ord, ascii_lowercase + lowered(letters)))
         pairs = [pair for pair in small_letters().items() if pair[1] in wanted]
         capitals, small = (self.literal("".join(map(chr, codes))) for codes in zip(*pairs))
-        return self.let(f"TRANSLATE({text}, {capitals}, {small})")
+        return self.let(f"TRANSLATE({text}, {capitals}, {small})", "lower")
 
     def words(self, text: str, letters: str = "") -> str:
         """The SQL form of `Strings.words`, for finding words that are made of these letters."""
-        return self.let(self.replace(f"' ' || {self.lowered(text, letters)} || ' '", GAP, " "))
+        padded = f"' ' || {self.lowered(text, letters)} || ' '"
+        return self.let(self.replace(padded, GAP, " "), "words")
 
     def spaces(self) -> str:
-        return self.pattern(SPACES)
+        return self.raw_text(r"[\t-\r\x1c-\x1f\x85\pZ]+")
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} ~ {self.pattern(f'^(?:{pattern})$')}"
@@ -194,64 +138,82 @@ class Query:
 
     def pattern(self, pattern: str) -> str:
         """In printable ASCII, so that it survives any editor and any server's encoding."""
-        plain = re.sub(r"(?s)(\\[!-~])|\\(.)", r"\1\2", pattern)  # Codes need no escape.
-        escaped = re.sub("[^ -&(-~]", lambda m: self.letter_code.format(ord(m[0])), plain)
-        return self.embed(self.raw_text(escaped))
+        plain = re.sub(r"(?s)(\\[!-&(-~])|\\(.)", r"\1\2", pattern)  # Codes need no escape.
+        return self.raw_text(re.sub("[^ -&(-~]", lambda m: self.letter_code(ord(m[0])), plain))
 
-    # Time zones
+    def letter_code(self, code: int) -> str:
+        return rf"\x{{{code:x}}}"
+
+    def failure(self, problem: str, text: str) -> str:
+        """An error unless the text is NULL: a cast, as databases quote what they cannot cast."""
+        return self.double(f"{self.literal(problem)} || {text}")
+
+    # Time
 
     def to_wall(self, seconds: str, zone: str) -> str:
         """The SQL form of `zones.to_wall`."""
         offset = fixed_offset(zone)
         if offset is not None:
             return self.shifted(seconds, -offset)
-        whole = self.let(f"FLOOR({seconds})")
-        shown = f"EXTRACT(EPOCH FROM TIMEZONE({self.zone(zone)}, TO_TIMESTAMP({whole})))"
-        return self.let(f"{seconds} + ({shown} - {whole})")
+        whole = self.let(f"FLOOR({seconds})", "second")
+        return self.let(f"{seconds} + {self.offset_at(whole, zone)}", "local")
 
     def from_wall(self, seconds: str, zone: str) -> str:
         """The SQL form of `zones.from_wall`."""
         offset = fixed_offset(zone)
         if offset is not None:
             return self.shifted(seconds, offset)
-        whole = self.let(f"FLOOR({seconds})")
-        instant = f"TIMEZONE({self.zone(zone)}, TIMEZONE('UTC', TO_TIMESTAMP({whole})))"
-        return f"{seconds} - ({whole} - {self.epoch(instant)})"
+        return f"{seconds} - {self.offset_showing(self.let(f'FLOOR({seconds})', 'second'), zone)}"
 
-    def epoch(self, moment: str) -> str:
-        """A timestamp's seconds since 1970, as the nearest DOUBLE."""
-        return f"CAST(EXTRACT(EPOCH FROM {moment}) AS DOUBLE PRECISION)"
+    def offset_at(self, instant: str, zone: str) -> str:
+        shown = "EXTRACT(EPOCH FROM TIMEZONE({}, TO_TIMESTAMP({})))"
+        return f"({self.native(shown, self.zone(zone), instant)} - {instant})"
+
+    def offset_showing(self, shown: str, zone: str) -> str:
+        instant = "TIMEZONE({}, TIMEZONE('UTC', TO_TIMESTAMP({})))"
+        return f"({shown} - {self.epoch(self.native(instant, self.zone(zone), shown), 'zoned')})"
 
     def zone(self, name: str) -> str:
         return self.literal(name)
 
+    def days_since_1970(self, date: str) -> str:
+        return f"CAST({date} - CAST('1970-01-01' AS DATE) AS BIGINT)"
+
     # Arithmetic
 
     def in_range(self, value: str) -> str:
-        """The SQL form of `table.in_range`. Databases order NaN above every number."""
-        x = self.let(f"CAST({value} AS DOUBLE PRECISION)")
+        """The SQL form of `table.in_range`, for a DOUBLE. Databases put NaN above every number."""
+        text = self.carried(value)
+        is_plain = len(text) <= SHORT and not re.search("CASE|SELECT|REGEXP", text)
+        x = value if is_plain else self.let(value)
         return self.let(f"CASE WHEN ABS({x}) <= {self.number(LARGEST)} THEN {x} END")
 
     def times(self, a: str, b: str) -> str:
         return f"{a} * {b}"
 
-    def over(self, a: str, b: str) -> str:
-        return f"{a} / NULLIF({b}, 0)"
+    def product(self, a: str, b: str) -> str:
+        """In range."""
+        return self.in_range(f"{a} * {b}")
+
+    def quotient(self, a: str, b: str) -> str:
+        """In range."""
+        return self.in_range(f"{a} / NULLIF({b}, 0)")
 
     def scaled(self, x: str, factor: float, origin: float = 0.0) -> str:
         """factor * (x - origin)"""
-        return f"{self.number(factor)} * {self.shifted(x, origin)}"
+        return f"{self.number(factor)} * " * bool(factor != 1) + self.shifted(x, origin)
 
     def shifted(self, x: str, origin: float) -> str:
-        if not origin:
-            return x
-        return f"({x} {'-' if origin > 0 else '+'} {self.number(abs(origin))})"
+        return f"({self.plus(x, -origin)})" if origin else x
+
+    def plus(self, x: str, amount: float) -> str:
+        return f"{x} {'-' if amount < 0 else '+'} {self.number(abs(amount))}"
 
     def total(self, terms: Sequence[str]) -> str:
         """Added from left to right, which fixes the rounding."""
         while len(terms) > TERMS:
-            terms = [self.let(" + ".join(terms[:TERMS])), *terms[TERMS:]]
-        return f"({' + '.join(terms)})"
+            terms = [self.named(" + ".join(terms[:TERMS]), "so_far"), *terms[TERMS:]]
+        return " + ".join(terms).replace(" + -", " - ")
 
     def interpolate(self, x: str, knots: np.ndarray, heights: np.ndarray, missing: float) -> str:
         """`np.interp`, operation for operation."""
@@ -259,99 +221,143 @@ class Query:
         with np.errstate(all="ignore"):
             slopes = np.diff(heights) / np.diff(knots)
         lines = (
-            f"WHEN {x} < {number(end)} THEN {self.scaled(x, slope, start)} + {number(height)}"
+            f"WHEN {x} < {number(end)} THEN "
+            + (self.plus(self.scaled(x, slope, start), height) if slope else number(height))
             for start, end, slope, height in zip(knots, knots[1:], slopes, heights)
             if end > start
         )
         return (
             f"CASE WHEN {x} IS NULL THEN {number(missing)} "
             f"WHEN {x} < {number(knots[0])} THEN {number(heights[0])} "
-            f"{' '.join(lines)} ELSE {number(heights[-1])} END"
+            f"{' '.join(lines)} ELSE {self.constant(heights[-1])} END"
         )
 
-    # Lookups. Positions count from 0, and are NULL for a value that is not there.
+    def summed(self, function: str, value: str, window: str) -> str:
+        return f"{function}({value}) {window}"
+
+    # Lookups
 
     def element(self, values: np.ndarray, position: str) -> str:
-        return f"{self.array(values)}[{self.let(f'CAST({position} + 1 AS INT)')}]"
+        """Counted from 0."""
+        return self.native("{}[{}]", self.array(values), f"{position} + 1")
 
-    def find(self, x: str, ordered: np.ndarray) -> str:
-        if len(ordered) > FEW:
-            return self.find_among_many(self.let(x), ordered.astype(float))
-        return self._scan(x, map(self.number, ordered))
+    def is_known(self, value: str) -> str:
+        if value in self.levels_of:
+            return f"{self.levels_of[value][0]} <> ''"
+        return f"{value} IS NOT NULL"
 
-    def find_text(self, x: str, positions: dict[str, int]) -> str:
-        positions = {level: at for level, at in positions.items() if self.can_hold(level)}
-        if len(positions) > FEW:
-            return self.find_text_among_many(self.let(x), positions)
-        return self._scan(x, map(self.literal, positions), positions.values())
+    def position(self, key: str, listed: Constants) -> str:
+        """A DOUBLE: where the key is among these, from 0, or else UNSEEN."""
+        return self.lookup([key], [listed], [np.arange(len(listed), dtype=float)], [UNSEEN])[0]
 
-    def _scan(self, x: str, levels: Iterable[str], positions: Iterable[int] = range(FEW)) -> str:
-        cases = " ".join(f"WHEN {level} THEN {i}" for level, i in zip(levels, positions))
-        return self.let(f"CASE {self.let(x)} {cases} END" if cases else "CAST(NULL AS INT)")
+    def lookup(
+        self,
+        keys: Sequence[str],
+        cells: Iterable[Constants],
+        results: Iterable[Constants],
+        defaults: Iterable[float | None],
+    ) -> list[str]:
+        """A name for each result: its entry where the `cells` hold the keys, or else its default.
 
-    # The finished query
+        `cells` has a column for each key, in which NaN stands for NULL.
+        """
+        keys, cells = zip(*map(self._by_level, keys, cells))
+        columns = [*cells, *results]
+        texts = [column for column in columns if not isinstance(column, np.ndarray)]
+        rows = [i for i in range(len(cells[0])) if all(self.can_hold(text[i]) for text in texts)]
+        columns = [taken(column, rows) for column in columns]
+        cells, results = columns[: len(keys)], columns[len(keys) :]
+        others = [
+            "NULL" if x is None else self.constant(x) if isinstance(x, float) else str(x)
+            for x in defaults
+        ]
+        if len(rows) > FEW:
+            found = zip(self._join(keys, cells, results), others)
+            return [
+                x if other == "NULL" else self.let(f"COALESCE({x}, {other})") for x, other in found
+            ]
+        return [self.let(self._scan(keys, cells, *each)) for each in zip(results, others)]
 
-    def select(self, outputs: dict[str, str]) -> str:
-        """All of the table's columns, then `outputs`, which maps names to values."""
-        query = self.assemble([
-            self.parse(value).as_(name, quoted=True) for name, value in outputs.items()
-        ])  # fmt: skip
-        for column in list(query.find_all(exp.Column)):
-            if column.name in self._nodes and not column.table:
-                column.replace(self._nodes[column.name].copy())
-        return self.write(query.where(self._lacks(outputs), copy=False))
+    def _by_level(self, key: str, cells: Constants) -> tuple[str, Constants]:
+        """A category is looked up by its levels' text, which a reader knows."""
+        if key in self.levels_of and isinstance(cells, np.ndarray):
+            level, levels = self.levels_of[key]
+            if (np.isnan(cells) | np.isin(cells, np.arange(len(levels)))).all():
+                return level, ["" if math.isnan(at) else levels[int(at)] for at in cells.tolist()]
+        return self.named(key), cells
 
-    def _lacks(self, names: Iterable[str]) -> exp.Expr:
-        """True, but the database calls a name ambiguous if the table already has such a column."""
-        new = [exp.to_identifier(name, quoted=True) for name in names]
-        features = exp.select(*(exp.null().as_(name) for name in new))
-        both = (
-            exp.select(*(exp.column(name) for name in new))
-            .from_(self.table.as_("column_to_rename"))
-            .join(features.subquery("new_feature"), join_type="CROSS")
-        )
-        return exp.not_(exp.Exists(this=both.where(exp.false())))
+    def _scan(
+        self, keys: Sequence[str], cells: list[Constants], result: Constants, other: str
+    ) -> str:
+        spelt, head = list(map(self._constants_in, cells)), ""
+        if len(keys) == 1 and "NULL" not in spelt[0]:
+            head, tests = keys[0], spelt[0]
+        else:
+            tests = [
+                " AND ".join(f"{x} {'IS' if c == 'NULL' else '='} {c}" for x, c in zip(keys, row))
+                for row in zip(*spelt)
+            ]
+        cases = " ".join(map("WHEN {} THEN {}".format, tests, self._constants_in(result)))
+        return f"CASE {head} {cases}{f' ELSE {other}' * (other != 'NULL')} END" if cases else other
 
-    def write(self, query: exp.Select) -> str:
-        # Older releases of sqlglot indent the second line of a name too.
-        pretty = not any("\n" in name.name for name in query.find_all(exp.Identifier))
-        return query.sql(self.dialect, pretty=pretty, copy=False)
+    def _constants_in(self, column: Constants) -> list[str]:
+        if not isinstance(column, np.ndarray):
+            return list(map(self.literal, column))
+        spell = str if column.dtype.kind == "i" else self.number
+        return ["NULL" if math.isnan(value) else spell(value) for value in column.tolist()]
 
-    def parse(self, text: str) -> exp.Expr:
-        return sqlglot.parse_one(text, dialect=self.dialect)
+    def _join(
+        self, keys: Sequence[str], cells: list[Constants], results: list[Constants]
+    ) -> Sequence[str]:
+        sought, columns = list(keys), {}
+        for i, column in enumerate(cells):
+            if isinstance(column, np.ndarray) and np.isnan(column).any():
+                # No value is infinite, so infinity can stand for NULL and still be compared.
+                sought[i], column = (
+                    f"COALESCE({keys[i]}, {self.number(np.inf)})",
+                    np.fmin(column, np.inf),
+                )
+            columns[f"key{i + 1}"] = column
+        values = {f"value{i + 1}": result for i, result in enumerate(results)}
+        table = self.constant_table(list(columns), **columns, **values)
+        if (table, *sought) not in self._joined:
+            names = self.new_names(*["key"] * len(keys), *["found"] * len(results))
+            on = self.carried(" AND ".join(map("{} = {}".format, names, sought)))
+            alias = self.relation(f"{self.label}_row")
+            self.add(
+                f"LEFT JOIN {table} AS {alias}({', '.join(names)}) ON {on}", names, is_join=True
+            )
+            self._joined[(table, *sought)] = names[len(keys) :]
+        return self._joined[(table, *sought)]
 
-    def start(self, text: str) -> exp.Select:
-        """A SELECT, written without FROM, over the user's table."""
-        select = sqlglot.parse_one(text, dialect=self.dialect, into=exp.Select)
-        return select.from_(self.table.as_(self.source), copy=False)
+    def aggregate(self, values: Sequence[str], rows: str) -> list[str]:
+        """Names for aggregates over `rows`, a FROM clause that depends on the current row."""
+        names, alias = self.new_names(*["found"] * len(values)), self.relation(f"{self.label}_row")
+        selected = ", ".join(f"{value} AS {name}" for value, name in zip(values, names))
+        subquery = self.carried(f"SELECT {selected} FROM {rows}")
+        self.add(f"CROSS JOIN LATERAL ({subquery}) AS {alias}", names, is_join=True)
+        return list(names)
 
-    def with_tables(self, query: exp.Select) -> exp.Select:
-        for rows, name in self._tables.items():
-            query.with_(name, self.parse(rows), materialized=True, copy=False)
-        return query
+    def sums(self, values: Sequence[str], table: str, condition: str) -> list[str]:
+        """Of whole numbers, over each `entry` of a constant table that meets the condition."""
+        totals = [f"COALESCE(SUM({value}), 0)" for value in values]
+        return self.aggregate(totals, f"{table} AS entry WHERE {condition}")
 
     # What differs between databases
 
-    def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
-        """Refuse to read these of the `present` columns, or to add the `new`, if it cannot work."""
-        first: dict[str, str] = {}
-        for name in (*present, *new):
-            first.setdefault(self.stored_name(name), name)
-        for name in (*read, *new):
-            if not name or "\0" in name:
-                raise InputError(f"SQL cannot name the column {name!r}. Rename it and fit again.")
-            if (twin := first[self.stored_name(name)]) != name:
-                raise InputError(
-                    f"{self.naming_rule}, so it cannot tell the column {name!r} from {twin!r}. "
-                    "Rename one of them and fit again."
-                )
-
-    def stored_name(self, name: str) -> str:
-        """What the database keeps of a name when it compares names."""
-        raise NotImplementedError
-
     def can_hold(self, text: str) -> bool:
         return True
+
+    def plain_number(self, column: str) -> str:
+        """As a DOUBLE. A type that does not hold Python's value is an error."""
+        return self.double(column)
+
+    def only_number(self, column: str) -> str:
+        """As a DOUBLE. Text is an error."""
+        return self.double(self.native("+{}", column))
+
+    def seconds_in(self, interval: str) -> str:
+        return self.double(self.native("EXTRACT(EPOCH FROM CAST({} AS INTERVAL))", interval))
 
     def has_type(self, column: str, group: TypeGroup) -> str:
         raise NotImplementedError
@@ -360,7 +366,15 @@ class Query:
         """A column of the group "number", as the nearest DOUBLE. An interval is its seconds."""
         raise NotImplementedError
 
-    def raw_text(self, value: str) -> exp.Expr:
+    def epoch(self, moment: str, group: TypeGroup) -> str:
+        """Its seconds since 1970, as the nearest DOUBLE. One without a zone is in UTC."""
+        raise NotImplementedError
+
+    def any_epoch(self, column: str) -> str | None:
+        """`epoch` of either group, in range, if that needs no test. Other types are an error."""
+        return None
+
+    def raw_text(self, value: str) -> str:
         """A literal of text that holds backslashes, but no quote."""
         raise NotImplementedError
 
@@ -372,12 +386,6 @@ class Query:
         """In Unicode's form NFC."""
         raise NotImplementedError
 
-    def find_among_many(self, x: str, ordered: np.ndarray) -> str:
-        raise NotImplementedError
-
-    def find_text_among_many(self, x: str, positions: dict[str, int]) -> str:
-        raise NotImplementedError
-
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
         """A FROM clause of the `length` constant rows from each `start`, a multiple of `length`."""
         raise NotImplementedError
@@ -386,5 +394,6 @@ class Query:
         """A name for the ordered array of the `count` smallest values among `rows`."""
         raise NotImplementedError
 
-    def assemble(self, outputs: list[exp.Expr]) -> exp.Select:
+    def loading(self, table: ConstantTable, path: Path) -> list[str]:
+        """The lines that make a side table of its file. Running them again does no harm."""
         raise NotImplementedError

@@ -32,6 +32,7 @@ class Total(Across):
 
 class Highest(Across):
     name = "highest"
+    sql_is_in_range = True
     meaning = "The greatest of these columns, of those that are not missing."
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:
@@ -43,6 +44,7 @@ class Highest(Across):
 
 class Lowest(Across):
     name = "lowest"
+    sql_is_in_range = True
     meaning = "The least of these columns, of those that are not missing."
 
     def apply(self, *inputs: np.ndarray) -> np.ndarray:

@@ -47,24 +47,26 @@ class Difference(Binary):
 class Product(Binary):
     name = "product"
     template = "({} * {})"
+    sql_is_in_range = True
     symmetric = True
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a * b
 
     def sql(self, query: Query, a: str, b: str) -> str:
-        return query.times(a, b)
+        return query.product(a, b)
 
 
 class Ratio(Binary):
     name = "ratio"
     template = "({} / {})"
+    sql_is_in_range = True
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return a / b
 
     def sql(self, query: Query, a: str, b: str) -> str:
-        return query.over(a, b)
+        return query.quotient(a, b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class ScaledSum(Binary):
         return a + self.factor * b
 
     def sql(self, query: Query, a: str, b: str) -> str:
-        return f"{a} + {query.scaled(b, self.factor)}"
+        return f"{a} {'-' if self.factor < 0 else '+'} {query.scaled(b, abs(self.factor))}"
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return f"({inputs[0]} {'-' if self.factor < 0 else '+'} {abs(self.factor):g} * {inputs[1]})"

@@ -52,7 +52,7 @@ def coordinate_sql(
     query: Query, x: str, knots: np.ndarray, places: np.ndarray, absent: int, mismatch: int
 ) -> str:
     if mismatch:
-        place = f"CASE WHEN {x} IS NULL THEN {absent} ELSE COALESCE({query.find(x, knots)}, -1) END"
+        place = f"CASE WHEN {query.is_known(x)} THEN {query.position(x, knots)} ELSE {absent} END"
     else:
         place = f"FLOOR({query.interpolate(x, knots, places, absent)} + {query.number(NUDGE)})"
-    return query.let(f"CAST({place} AS INT)")
+    return query.let(f"CAST({place} AS INT)", "place")

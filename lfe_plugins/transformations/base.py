@@ -114,7 +114,10 @@ class Transformation:
         raise NotImplementedError
 
     def sql(self, query: Query, *inputs: Any, **_: Any) -> str | list[str]:
-        """The same as a SQL expression, of inputs that are DOUBLE values or NULL."""
+        """The same as a SQL expression, of inputs that are DOUBLE values or NULL.
+
+        Write it once, as for PostgreSQL. sqlglot carries it to the other dialects.
+        """
         raise InputError(
             f"The transformation {self.name!r} has no SQL form. Give its class a `sql` method, "
             "or leave its features out with recipe.select()."
@@ -204,7 +207,15 @@ class Transformation:
     def evaluate_sql(self, query: Query, inputs: Sequence[str]) -> list[str]:
         """`width` named values that equal `evaluate`'s, with NULL for NaN."""
         values = self.sql(query, *inputs)
-        return [query.in_range(v) for v in ([values] if isinstance(values, str) else values)]
+        values = [values] if isinstance(values, str) else values
+        if not is_built_in(type(self)):
+            return [query.in_range(query.double(value)) for value in values]
+        return list(map(query.let if self.sql_is_in_range else query.in_range, values))
+
+    @property
+    def sql_is_in_range(self) -> bool:
+        """Whether `sql`, which in the package gives a DOUBLE, needs no check of its size."""
+        return False
 
 
 def is_built_in(transformation: type[Transformation]) -> bool:

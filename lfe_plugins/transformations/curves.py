@@ -17,7 +17,7 @@ from lfe_plugins.transformations.state import (
     require_array,
     require_ordered,
 )
-from lfe_plugins.transformations.statistics import LEAST_ROWS, blurred, quantiles
+from lfe_plugins.transformations.statistics import LEAST_ROWS, are_moderate, blurred, quantiles
 from lfe_plugins.transformations.unary import Unary
 
 if TYPE_CHECKING:
@@ -53,6 +53,13 @@ class Curve(Unary):
 
     def sql(self, query: Query, x: str) -> str:
         return query.interpolate(x, self.knots, self.heights, self.missing)
+
+    @property
+    def sql_is_in_range(self) -> bool:
+        with np.errstate(all="ignore"):
+            steps = np.diff(self.knots)
+            slopes = np.diff(self.heights)[steps > 0] / steps[steps > 0]
+        return are_moderate(self.heights, self.missing, slopes)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         towards = f"; {classes[self.label]}" if len(classes) > 2 else ""

@@ -33,6 +33,7 @@ class DaysBetween(InZone):
     """Midnights are whole days apart, even across a clock change."""
 
     name = "days_between"
+    sql_is_in_range = True
     takes = ("datetime", "datetime")
 
     def apply(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -44,6 +45,7 @@ class DaysBetween(InZone):
 
 class CalendarPart(InZone):
     is_coarse = True
+    sql_is_in_range = True
     takes = ("datetime",)
 
     def apply(self, seconds: np.ndarray) -> np.ndarray:
@@ -65,9 +67,10 @@ def _since_1970(moments: np.ndarray, unit: str) -> np.ndarray:
     return moments.astype(f"datetime64[{unit}]").astype(np.int64)
 
 
-def _sql_date(seconds: str) -> str:
+def _field(name: str, seconds: str) -> str:
     """By arithmetic, so that the session's time zone has no say."""
-    return f"CAST('1970-01-01' AS DATE) + CAST(FLOOR({seconds} / {DAY}) AS INT)"
+    date = f"CAST('1970-01-01' AS DATE) + CAST(FLOOR({seconds} / {DAY}) AS INT)"
+    return f"CAST(EXTRACT({name} FROM {date}) AS DOUBLE PRECISION)"
 
 
 class Hour(CalendarPart):
@@ -89,7 +92,7 @@ class Weekday(CalendarPart):
         return (_since_1970(moments, "D") + 3) % 7
 
     def part_sql(self, seconds: str) -> str:
-        return f"EXTRACT(ISODOW FROM {_sql_date(seconds)}) - 1"
+        return f"{_field('ISODOW', seconds)} - 1"
 
 
 class Day(CalendarPart):
@@ -99,7 +102,7 @@ class Day(CalendarPart):
         return _since_1970(moments, "D") - _since_1970(moments.astype("datetime64[M]"), "D") + 1
 
     def part_sql(self, seconds: str) -> str:
-        return f"EXTRACT(DAY FROM {_sql_date(seconds)})"
+        return _field("DAY", seconds)
 
 
 class Month(CalendarPart):
@@ -109,7 +112,7 @@ class Month(CalendarPart):
         return _since_1970(moments, "M") % 12 + 1
 
     def part_sql(self, seconds: str) -> str:
-        return f"EXTRACT(MONTH FROM {_sql_date(seconds)})"
+        return _field("MONTH", seconds)
 
 
 class DayOfYear(CalendarPart):
@@ -120,7 +123,7 @@ class DayOfYear(CalendarPart):
         return _since_1970(moments, "D") - _since_1970(moments.astype("datetime64[Y]"), "D") + 1
 
     def part_sql(self, seconds: str) -> str:
-        return f"EXTRACT(DOY FROM {_sql_date(seconds)})"
+        return _field("DOY", seconds)
 
 
 class TimeOfDay(CalendarPart):
@@ -136,6 +139,7 @@ class TimeOfDay(CalendarPart):
 
 class YearsSince(InZone):
     name = "years_since"
+    sql_is_in_range = True
     takes = ("number", "datetime")
     meaning = "An age: the years from a year, such as that of building or of birth, to a date's."
 
@@ -153,12 +157,13 @@ class _Year(CalendarPart):
         return _since_1970(moments, "Y") + 1970
 
     def part_sql(self, seconds: str) -> str:
-        return f"EXTRACT(YEAR FROM {_sql_date(seconds)})"
+        return _field("YEAR", seconds)
 
 
 @dataclass(frozen=True, eq=False)
 class Cycle(Transformation):
     name = "cycle"
+    sql_is_in_range = True
     takes = ("number",)
     arguments = ("period", "peak")
     meaning = (

@@ -47,6 +47,7 @@ class Expression(Transformation):
     takes = ("any",)
     variadic = True
     is_internal = True
+    sql_is_in_range = True
     meaning = (
         "A formula that you suggested. A comparison gives 1 if it holds and 0 if not. A result "
         "that is undefined, such as the log of a negative number, is missing."
@@ -68,8 +69,8 @@ class Expression(Transformation):
     def sql(self, query: Query, *inputs: str) -> str:
         return self._run(
             inputs,
-            lambda leaf: query.let(f"CAST({query.number(leaf.number)} AS DOUBLE PRECISION)"),
-            lambda word, operands: query.in_range(OPERATIONS[word].sql(query, *operands)),
+            lambda leaf: query.constant(leaf.number),
+            lambda word, operands: OPERATIONS[word].evaluate_sql(query, *operands),
         )
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:

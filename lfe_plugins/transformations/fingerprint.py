@@ -28,6 +28,7 @@ class Fingerprint(Transformation):
     variadic = True
     gives = "fold"
     is_internal = True
+    sql_is_in_range = True
 
     origins: Floats
     steps: Floats
@@ -52,10 +53,11 @@ class Fingerprint(Transformation):
             # Clipped before the division, which then cannot overflow or underflow.
             gap = query.shifted(x, origin)
             terms.append(
-                f"{multiplier} * CASE WHEN {gap} >= {number(step * MAX_STEPS)} THEN {MAX_STEPS} "
+                f"{number(multiplier)} * "
+                f"CASE WHEN {gap} >= {number(step * MAX_STEPS)} THEN {MAX_STEPS} "
                 f"WHEN {gap} >= {number(step)} THEN FLOOR({gap} / {number(step)}) ELSE 0 END"
             )
-        return f"CAST({query.total(terms)} AS BIGINT) % {PRIME}"
+        return query.double(f"CAST({query.total(terms)} AS BIGINT) % {PRIME}")
 
     def stores(self, inputs: int) -> Stored:
         return Stored()

@@ -33,6 +33,7 @@ class Fold(Transformation):
     gives = "fold"
     is_internal = True
     is_coarse = True
+    sql_is_in_range = True
 
     edges: list[Floats]
 
@@ -63,7 +64,7 @@ class Fold(Transformation):
             cases = [f"WHEN {x} > {query.number(e)} THEN {i}" for i, e in enumerate(edges, 1)]
             own = f"CASE {' '.join(reversed(cases))} ELSE 0 END" if cases else "0"
             fold = f"({fold}) * {len(edges) + 1} + {own}" if fold else own
-        return fold
+        return query.double(fold)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         return ", ".join(inputs)

@@ -13,7 +13,7 @@ import pandas as pd
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Stored, require, require_array
-from lfe_plugins.transformations.statistics import LEAST_ROWS, present, rounded_like
+from lfe_plugins.transformations.statistics import LEAST_ROWS, are_moderate, present, rounded_like
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -44,24 +44,18 @@ class Lookup(Transformation):
         at, found = find(numbers, number)
         return np.where(seen & found, positions[at], len(self.cells))
 
-    def locate_sql(self, query: Query, keys: Sequence[str]) -> str:
-        if not len(self.cells):
-            return "0"
-        levels, numbers, positions = self._index
-        keys = [as_key_sql(query, k) if narrow else k for k, narrow in zip(keys, self._narrowed)]
-        ats = [
-            query.find(f"COALESCE({key}, {query.number(np.inf)})", known)
-            for key, known in zip(keys, levels)
-        ]
-        at = ats[0]
-        if len(keys) > 1:
-            number = f"CAST({at} AS BIGINT)"
-            for other, known in zip(ats[1:], levels[1:]):
-                number = f"({number} * {len(known)} + {other})"
-            at = query.find(number, numbers)
-        if (np.diff(positions) != 1).any():
-            at = query.element(positions, at)
-        return query.let(f"COALESCE({at}, {len(self.cells)})")
+    def look_up_sql(self, query: Query, keys: Sequence[str], *results: np.ndarray) -> list[str]:
+        """Of each result, which is as long as `values`, the entry at the row's position."""
+        if len(self.cells):
+            keys = [
+                as_key_sql(query, k) if narrow else k for k, narrow in zip(keys, self._narrowed)
+            ]
+        cells = self.cells.reshape(-1, len(keys)).T
+        return query.lookup(keys, cells, (x[:-1] for x in results), (x[-1].item() for x in results))
+
+    @property
+    def sql_is_in_range(self) -> bool:
+        return are_moderate(self.values)
 
     def stores(self, inputs: int) -> Stored:
         return Stored(self._key_inputs(inputs))
@@ -146,7 +140,7 @@ class Count(Lookup):
         return self.values[self.locate(keys)]
 
     def sql(self, query: Query, *keys: str) -> str:
-        return query.element(self.values, self.locate_sql(query, keys))
+        return self.look_up_sql(query, keys, self.values)[0]
 
 
 class Frequency(Count):
@@ -183,7 +177,7 @@ class GroupMean(Lookup):
         return self.values[self.locate([key])]
 
     def sql(self, query: Query, x: str, key: str) -> str:
-        return query.element(self.values, self.locate_sql(query, [key]))
+        return self.look_up_sql(query, [key], self.values)[0]
 
 
 class GroupOffset(GroupMean):
@@ -211,7 +205,8 @@ def as_key(values: np.ndarray) -> np.ndarray:
 def as_key_sql(query: Query, x: str) -> str:
     return query.let(
         f"CASE WHEN {x} = FLOOR({x}) THEN {x} WHEN ABS({x}) < {query.number(LEAST_KEY)} THEN 0 "
-        f"ELSE CAST(CAST({x} AS REAL) AS DOUBLE PRECISION) END"
+        f"ELSE CAST(CAST({x} AS REAL) AS DOUBLE PRECISION) END",
+        "key",
     )
 
 

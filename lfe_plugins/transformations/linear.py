@@ -11,7 +11,7 @@ import numpy as np
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Ints, Stored, require, require_array
-from lfe_plugins.transformations.statistics import landmarks, rounded
+from lfe_plugins.transformations.statistics import are_moderate, landmarks, rounded
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -54,18 +54,18 @@ class WeightedSum(Transformation):
         return score
 
     def sql(self, query: Query, *inputs: str) -> list[str]:
+        ranges = (map(query.number, v) for v in (self.lows, self.centres, self.highs))
         clipped = [
-            query.let(
-                f"CASE WHEN {x} IS NULL THEN {centre} WHEN {x} < {low} THEN {low} "
-                f"WHEN {x} > {high} THEN {high} ELSE {x} END"
-            )
-            for x, low, centre, high in zip(
-                inputs, *(map(query.number, v) for v in (self.lows, self.centres, self.highs))
-            )
+            f"LEAST(GREATEST(COALESCE({x}, {centre}), {low}), {high})"
+            for x, low, centre, high in zip(inputs, *ranges)
         ]
         return [
             query.total(list(map(query.scaled, clipped, w, self.centres))) for w in self.weights
         ]
+
+    @property
+    def sql_is_in_range(self) -> bool:
+        return are_moderate(self.lows, self.centres, self.highs, self.weights)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         terms = (
@@ -82,6 +82,8 @@ class WeightedSum(Transformation):
         for name in ("lows", "centres", "highs"):
             require_array(getattr(self, name), name, (inputs,))
         require((self.lows <= self.highs).all(), "lows must not be above highs")
+        are_between = (self.lows <= self.centres) & (self.centres <= self.highs)
+        require(are_between.all(), "centres must lie between lows and highs")
 
 
 @dataclass(frozen=True, eq=False)

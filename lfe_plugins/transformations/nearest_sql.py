@@ -76,7 +76,7 @@ def _boxes(
         gaps.append(
             f"CASE WHEN {own} < low{i} THEN {below} WHEN {own} > high{i} THEN {above} ELSE 0 END"
         )
-    return query.constant_table(**columns), f"({' + '.join(gaps)}) * {points.shape[1]} + box"
+    return query.constant_table((), **columns), f"({' + '.join(gaps)}) * {points.shape[1]} + box"
 
 
 def _boxed(rows: np.ndarray, points: np.ndarray, mismatch: np.ndarray) -> np.ndarray:

@@ -167,6 +167,8 @@ class NeighbourRate(Transformation):
         return rates
 
     def sql(self, query: Query, *inputs: str) -> list[str]:
+        if not query.has_row_subqueries:
+            raise query.refuse(self.name, "it searches the stored rows for each row")
         columns = [
             as_key_sql(query, x) if narrow else x
             for x, narrow in zip(inputs[self.is_folded :], self._narrowed)

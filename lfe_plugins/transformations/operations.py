@@ -44,6 +44,7 @@ class Operation:
     apply: Callable[..., Any]
     sql: Callable[..., str]
     variadic: bool = False
+    may_be_huge: bool = False  # Whether its SQL needs a check of its size.
 
     def takes(self, count: int) -> bool:
         return count == self.arity or (self.variadic and count > self.arity)
@@ -51,6 +52,9 @@ class Operation:
     def evaluate(self, *inputs: Any) -> Any:
         with np.errstate(all="ignore"):
             return in_range(np.asarray(self.apply(*inputs), float))
+
+    def evaluate_sql(self, query: Query, *inputs: str) -> str:
+        return (query.in_range if self.may_be_huge else query.let)(self.sql(query, *inputs))
 
 
 def _if_known(result: Any, *inputs: Any) -> np.ndarray:
@@ -61,18 +65,22 @@ def _if_known_sql(result: str, *inputs: str) -> str:
     return f"CASE WHEN {' AND '.join(f'{x} IS NOT NULL' for x in inputs)} THEN {result} END"
 
 
+def _one_if(query: Query, condition: str) -> str:
+    return f"CASE WHEN {condition} THEN 1 ELSE {query.constant(0)} END"
+
+
 def _test(arity: int, binding: Binding, holds: Callable[..., Any], condition: str) -> Operation:
     """1 or 0, or missing if any input is."""
     return Operation(
         arity,
         binding,
         lambda *xs: _if_known(holds(*xs), *xs),
-        lambda _, *xs: _if_known_sql(f"CASE WHEN {condition.format(*xs)} THEN 1 ELSE 0 END", *xs),
+        lambda query, *xs: _if_known_sql(_one_if(query, condition.format(*xs)), *xs),
     )
 
 
-def _function(arity: int, apply: Callable[..., Any], template: str) -> Operation:
-    return Operation(arity, Binding.CALL, apply, lambda _, *xs: template.format(*xs))
+def _function(arity: int, apply: Callable[..., Any], template: str, **traits: bool) -> Operation:
+    return Operation(arity, Binding.CALL, apply, lambda _, *xs: template.format(*xs), **traits)
 
 
 def _extreme(pick: np.ufunc, function: str) -> Operation:
@@ -102,7 +110,7 @@ def _power_sql(query: Query, a: str, b: str) -> str:
 
 
 def _log1p_sql(query: Query, x: str) -> str:
-    """Neither database has it. The last factor undoes the rounding of 1 + x."""
+    """Not every database has it. The last factor undoes the rounding of 1 + x."""
     y = query.let(f"1 + {x}")
     return f"CASE WHEN {y} = 1 THEN {x} WHEN {y} > 0 THEN LN({y}) * ({x} / ({y} - 1)) END"
 
@@ -117,12 +125,12 @@ OPERATIONS: dict[str, Operation] = {
     ">=": _test(2, Binding.COMPARISON, np.greater_equal, "{} >= {}"),
     "==": _test(2, Binding.COMPARISON, np.equal, "{} = {}"),
     "!=": _test(2, Binding.COMPARISON, np.not_equal, "{} <> {}"),
-    "+": Operation(2, Binding.SUM, Sum().apply, Sum().sql),
-    "-": Operation(2, Binding.SUM, Difference().apply, Difference().sql),
+    "+": Operation(2, Binding.SUM, Sum().apply, Sum().sql, may_be_huge=True),
+    "-": Operation(2, Binding.SUM, Difference().apply, Difference().sql, may_be_huge=True),
     "*": Operation(2, Binding.PRODUCT, Product().apply, Product().sql),
     "/": Operation(2, Binding.PRODUCT, Ratio().apply, Ratio().sql),
     "negative": Operation(1, Binding.SIGN, np.negative, lambda _, x: f"-{x}"),
-    "**": Operation(2, Binding.POWER, _power, _power_sql),
+    "**": Operation(2, Binding.POWER, _power, _power_sql, may_be_huge=True),
     "abs": _function(1, np.abs, "ABS({})"),
     "min": _extreme(np.minimum, "LEAST"),
     "max": _extreme(np.maximum, "GREATEST"),
@@ -134,8 +142,11 @@ OPERATIONS: dict[str, Operation] = {
         lambda x: np.where(x < LEAST_EXPONENT, 0, np.exp(x)),
         f"CASE WHEN {{0}} < {LEAST_EXPONENT} THEN 0 "
         f"WHEN {{0}} <= {MOST_EXPONENT} THEN EXP({{0}}) END",
+        may_be_huge=True,
     ),
-    "missing": _function(1, np.isnan, "CASE WHEN {} IS NULL THEN 1 ELSE 0 END"),
+    "missing": Operation(
+        1, Binding.CALL, np.isnan, lambda query, x: _one_if(query, f"{x} IS NULL")
+    ),
     "where": _function(
         3,
         lambda condition, a, b: _if_known(np.where(condition != 0, a, b), condition),

@@ -23,6 +23,7 @@ ROW = 10**7  # More cells than lie along any latitude.
 
 class Distance(Transformation):
     name = "distance"
+    sql_is_in_range = True
     takes = ("number",) * 4
     meaning = "The kilometres between two places, as the crow flies."
 
@@ -51,6 +52,7 @@ class Distance(Transformation):
 @dataclass(frozen=True, eq=False)
 class DistanceTo(Transformation):
     name = "distance_to"
+    sql_is_in_range = True
     takes = ("number", "number")
     arguments = ("latitude", "longitude")
     meaning = "The kilometres from a place to a fixed point on the map, as the crow flies."
@@ -62,9 +64,7 @@ class DistanceTo(Transformation):
         return Distance().apply(lat, lon, self.latitude, self.longitude)
 
     def sql(self, query: Query, lat: str, lon: str) -> str:
-        point = (
-            f"CAST({query.number(x)} AS DOUBLE PRECISION)" for x in (self.latitude, self.longitude)
-        )
+        point = map(query.constant, (self.latitude, self.longitude))
         return Distance().sql(query, lat, lon, *point)
 
     def stores(self, inputs: int) -> Stored:

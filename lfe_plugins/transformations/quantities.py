@@ -59,6 +59,7 @@ CLOCK = f"([0-9]{{1,3}})(?::([0-5][0-9])(?::([0-5][0-9]))?(?:{_HALF})?|{_HALF})"
 class NumberIn(OfText):
     name = "number_in"
     arguments = ("place",)
+    sql_is_in_range = False
     meaning = (
         "The first number in the text, or the one at the place given. A range counts as its middle."
     )
@@ -106,6 +107,7 @@ class NumberIn(OfText):
 
 class Duration(OfText):
     name = "duration"
+    sql_is_in_range = False
     meaning = 'The seconds in text such as "2h 55m" or "3 weeks".'
 
     def measure(self, texts: Strings) -> np.ndarray:

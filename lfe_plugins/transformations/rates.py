@@ -51,9 +51,11 @@ class FoldedLookup(Lookup):
         return self.values[self.locate(inputs[1:]), fold].T
 
     def sql(self, query: Query, *inputs: str) -> list[str]:
-        at, folds = self.locate_sql(query, inputs[self.is_folded :]), self.values.shape[1]
-        if self.is_folded:
-            at = f"{at} * {folds} + CAST({inputs[0]} AS INT) % {folds}"
+        if not self.is_folded:
+            return self.look_up_sql(query, inputs, *self.values[:, 0].T)
+        cells, folds, _ = self.values.shape
+        [first] = self.look_up_sql(query, inputs[1:], np.arange(cells) * folds)
+        at = query.let(f"{first} + CAST({query.named(inputs[0])} AS INT) % {folds}", "place")
         return [query.element(self.values[:, :, i].ravel(), at) for i in range(self.width)]
 
     def for_new_rows(self) -> FoldedLookup:

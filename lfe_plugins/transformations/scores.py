@@ -17,7 +17,7 @@ from lfe_plugins.table.texts import Texts
 from lfe_plugins.target import Target
 from lfe_plugins.transformations.base import Transformation
 from lfe_plugins.transformations.state import Floats, Ints, Stored, require, require_array
-from lfe_plugins.transformations.statistics import LEAST_ROWS, TINY, rounded
+from lfe_plugins.transformations.statistics import LEAST_ROWS, TINY, are_moderate, rounded
 
 if TYPE_CHECKING:
     from lfe_plugins.sql import Query
@@ -115,26 +115,28 @@ class WordScore(Transformation):
         prepared = query.let(
             query.words(head, letters)
             if splitter.by_word
-            else f"' ' || {query.lowered(head, letters)} || ' '"
+            else f"' ' || {query.lowered(head, letters)} || ' '",
+            "text",
         )
-        fold = query.let(f"LENGTH({text}) % {FOLDS}")
-        scale = query.let(f"1 / SQRT(CAST(LENGTH({head}) AS DOUBLE PRECISION))")
+        fold = query.let(f"LENGTH({text}) % {FOLDS}", "fold")
+        scale = query.let(f"1 / SQRT(CAST(LENGTH({head}) AS DOUBLE PRECISION))", "scale")
         held = list(map(query.can_hold, self.terms))
         points = self.points[..., np.flatnonzero(held)]
         columns = {f"points{o}_{f}": points[o, f] for o, f in np.ndindex(self.offsets.shape)}
-        sums = [
-            f"SUM(CASE {fold} {' '.join(f'WHEN {f} THEN points{o}_{f}' for f in range(FOLDS))} END)"
-            for o in range(self.width)
-        ]
+        cases = [f"WHEN {f} THEN entry.points{{0}}_{f}" for f in range(FOLDS)]
+        own = [f"CASE {fold} {' '.join(cases).format(o)} END" for o in range(self.width)]
         totals = ["0"] * self.width
         if any(held):
-            table = query.constant_table(term=list(compress(self.terms, held)), **columns)
-            totals = query.aggregate(sums, f"{table} WHERE STRPOS({prepared}, term) > 0")
+            table = query.constant_table((), term=list(compress(self.terms, held)), **columns)
+            totals = query.sums(own, table, f"STRPOS({prepared}, entry.term) > 0")
         return [
-            f"(COALESCE({total}, 0) * {scale} + {query.element(offsets, fold)}) "
-            f"* {query.number(unit)}"
+            f"({total} * {scale} + {query.element(offsets, fold)}) * {query.number(unit)}"
             for total, offsets, unit in zip(totals, self.offsets, self.units)
         ]
+
+    @property
+    def sql_is_in_range(self) -> bool:
+        return are_moderate(self.units, self.offsets)
 
     def formula(self, inputs: Sequence[str], output: int, classes: Sequence[str]) -> str:
         of = f"{classes[self.labels[output]]} by " if classes else ""

@@ -102,3 +102,8 @@ def _blurred(points: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     unit = power * np.array([1, 2, 5, 10])[np.searchsorted([1, 2, 5], width / power)]
     is_common = last - first >= LEAST_ROWS
     return np.where(is_common, points, rounded(np.rint(points / unit) * unit, 15))
+
+
+def are_moderate(*constants: np.ndarray | float) -> bool:
+    """Whether sums of their products, even with a value that float32 holds, stay in its range."""
+    return all(bool((np.abs(some) < 1e10).all()) for some in constants)

@@ -29,6 +29,7 @@ class OfText(Transformation):
     """A number for each distinct text, which is tidy. Missing text gives a missing result."""
 
     takes = ("text",)
+    sql_is_in_range = True
 
     def measure(self, texts: Strings) -> np.ndarray:
         raise NotImplementedError
@@ -59,7 +60,7 @@ class CharCount(OfText):
         return texts.lengths
 
     def measure_sql(self, query: Query, text: str) -> str:
-        return f"LENGTH({text})"
+        return query.double(f"LENGTH({text})")
 
 
 class WordCount(OfText):
@@ -71,7 +72,7 @@ class WordCount(OfText):
 
     def measure_sql(self, query: Query, text: str) -> str:
         words = query.words(text)
-        return f"LENGTH({words}) - LENGTH(REPLACE({words}, ' ', '')) - 1"
+        return query.double(f"LENGTH({words}) - LENGTH(REPLACE({words}, ' ', '')) - 1")
 
 
 class DigitCount(OfText):
@@ -82,7 +83,7 @@ class DigitCount(OfText):
         return texts.lengths - texts.replace("[0-9]+", "").lengths
 
     def measure_sql(self, query: Query, text: str) -> str:
-        return f"LENGTH({text}) - LENGTH({query.replace(text, '[0-9]+', '')})"
+        return query.double(f"LENGTH({text}) - LENGTH({query.replace(text, '[0-9]+', '')})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ class Occurrences(OfText):
 
     def measure_sql(self, query: Query, text: str) -> str:
         without = f"REPLACE({text}, {query.literal(self.mark)}, '')"
-        return f"(LENGTH({text}) - LENGTH({without})) / {len(self.mark)}"
+        return f"{query.double(f'LENGTH({text}) - LENGTH({without})')} / {len(self.mark)}"
 
     def check(self, inputs: int, classes: int) -> None:
         _require_text(self.mark, "what it counts")
@@ -117,7 +118,7 @@ class Has(OfText):
 
     def measure_sql(self, query: Query, text: str) -> str:
         at = f"STRPOS({query.words(text, self._spaced)}, {query.literal(self._spaced)})"
-        return f"SIGN({at})"
+        return query.double(f"SIGN({at})")
 
     def stores(self, inputs: int) -> Stored:
         return Stored([0])
@@ -165,9 +166,8 @@ class Part(OfText):
     def measure_sql(self, query: Query, text: str) -> str:
         small = query.lowered(text, self.separator + "".join(self.levels))
         separator = query.literal(lowered(self.separator))
-        part = f"TRIM(SPLIT_PART({small}, {separator}, {self.place}), ' ')"
-        at = query.find_text(part, self._positions)
-        return f"CASE WHEN {text} IS NOT NULL THEN COALESCE({at}, {UNSEEN:.0f}) END"
+        part = query.let(f"TRIM(SPLIT_PART({small}, {separator}, {self.place}))", "text")
+        return f"CASE WHEN {text} IS NOT NULL THEN {query.position(part, self.levels)} END"
 
     def stores(self, inputs: int) -> Stored:
         return Stored([0])

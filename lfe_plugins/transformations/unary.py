@@ -28,6 +28,7 @@ class Itself(Unary):
     meaning = "A summary of earlier rows, as they were known at the row's own time."
     template = "{}"
     is_internal = True
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return x
@@ -39,6 +40,7 @@ class Itself(Unary):
 class Log(Unary):
     name = "log"
     template = "log(abs({}))"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.log(np.abs(x))
@@ -50,6 +52,7 @@ class Log(Unary):
 class SquareRoot(Unary):
     name = "sqrt"
     template = "sqrt(abs({}))"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.sqrt(np.abs(x))
@@ -60,18 +63,20 @@ class SquareRoot(Unary):
 
 class Square(Unary):
     name = "square"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return x * x
 
     def sql(self, query: Query, x: str) -> str:
-        return query.times(x, x)
+        return query.product(x, x)
 
 
 class Round(Unary):
     """Halves round up: databases disagree about their own round()."""
 
     name = "round"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.floor(x + 0.5)
@@ -82,6 +87,7 @@ class Round(Unary):
 
 class Tanh(Unary):
     name = "tanh"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return np.tanh(x)
@@ -92,6 +98,7 @@ class Tanh(Unary):
 
 class Sigmoid(Unary):
     name = "sigmoid"
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-x))
@@ -105,6 +112,7 @@ class LogOdds(Unary):
     name = "log_odds"
     meaning = "log(rate / (1 − rate)), to the nearest half and within ±7. 0 is an even chance."
     least = 0.001
+    sql_is_in_range = True
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         rate = np.minimum(np.maximum(x, self.least), 1 - self.least)
@@ -120,6 +128,8 @@ class LogOdds(Unary):
 
 @dataclass(frozen=True, eq=False)
 class Rescaling(Unary):
+    sql_is_in_range = True
+
     centre: float
     scale: float
 
@@ -127,8 +137,7 @@ class Rescaling(Unary):
         return (x - self.centre) / self.scale
 
     def sql(self, query: Query, x: str) -> str:
-        scale = f"CAST({query.number(self.scale)} AS DOUBLE PRECISION)"
-        return query.over(query.shifted(x, self.centre), scale)
+        return query.quotient(query.shifted(x, self.centre), query.constant(self.scale))
 
     def stores(self, inputs: int) -> Stored:
         return Stored()
@@ -170,6 +179,7 @@ class Band(Unary):
 
     name = "band"
     is_coarse = True
+    sql_is_in_range = True
     meaning = "Which of a few ranges a number falls in."
 
     edges: Floats
@@ -184,7 +194,8 @@ class Band(Unary):
 
     def sql(self, query: Query, x: str) -> str:
         bands = (f"WHEN {x} <= {query.number(edge)} THEN {i}" for i, edge in enumerate(self.edges))
-        return f"CASE WHEN {x} IS NULL THEN NULL {' '.join(bands)} ELSE {len(self.edges)} END"
+        last = query.constant(len(self.edges))
+        return f"CASE {' '.join(bands)} WHEN {x} IS NOT NULL THEN {last} END"
 
     def stores(self, inputs: int) -> Stored:
         return Stored()

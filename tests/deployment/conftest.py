@@ -1,24 +1,36 @@
 """Real databases and a real browser."""
 
 import html
+import importlib.util
 import json
 import os
 import secrets
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 AS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+SPARK_TYPES = {
+    "TEXT": "STRING", "DOUBLE PRECISION": "DOUBLE", "TIMESTAMP": "TIMESTAMP_NTZ",
+    "TIMESTAMPTZ": "TIMESTAMP_LTZ", "INTERVAL": "INTERVAL SECOND",
+}  # fmt: skip
 
 
 def absent(program, package):
-    message = f"{program} is not installed (Debian's package: {package}), so its tests cannot run."
+    lacking(f"{program} is not installed (Debian's package: {package}), so its tests cannot run.")
+
+
+def lacking(message):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(message)
 
 
@@ -27,6 +39,7 @@ class Database:
 
     def __init__(self, dialect, connection):
         self.dialect, self.connection = dialect, connection
+        self.error = sys.modules["duckdb" if dialect == "duckdb" else "psycopg"].Error
         connection.execute("SET TIME ZONE 'Asia/Kolkata'")  # Results must not depend on it.
 
     def load(self, table, frame, types):
@@ -50,6 +63,16 @@ class Database:
         names = [column[0] for column in cursor.description]
         return pd.DataFrame(cursor.fetchall(), columns=names, dtype=object)
 
+    def run_script(self, path):
+        if self.dialect == "duckdb":
+            self.connection.execute(path.read_text("utf-8"))
+            return
+        info = self.connection.info
+        command = ["psql", "--no-psqlrc", "-v", "ON_ERROR_STOP=1", "-f", path]
+        command += ["-h", "127.0.0.1", "-p", str(info.port), "-U", info.user, info.dbname]
+        environment = {**os.environ, "PGPASSWORD": info.password}
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+
     @contextmanager
     def setting(self, name, value):
         """Change one of the session's settings for a while."""
@@ -67,6 +90,76 @@ class Database:
             None if pd.isna(cell) and not (floats and isinstance(cell, float)) else str(cell)
             for cell in cells.tolist()
         ]
+
+
+class Spark:
+    dialect = "spark"
+
+    def __init__(self, session, folder):
+        from pyspark.errors import PySparkException
+
+        self.session, self.folder, self.error = session, folder, PySparkException
+
+    def load(self, table, frame, types):
+        """As `Database.load`, with PostgreSQL's names of types."""
+        cells = [Database._texts(frame[name], kind) for name, kind in zip(frame.columns, types)]
+        path = self.folder / f"{secrets.token_hex(4)}.parquet"
+        parquet.write_table(
+            pa.table({f"c{i}": pa.array(c, "string") for i, c in enumerate(cells)}), path
+        )
+        columns = (
+            f"CAST(c{i} AS {SPARK_TYPES.get(kind, kind)}) AS `{name.replace('`', '``')}`"
+            for i, (name, kind) in enumerate(zip(frame.columns, types))
+        )
+        rows = f"SELECT {', '.join(columns)} FROM parquet.`{path}`"
+        self.session.sql(f"CREATE OR REPLACE TEMPORARY VIEW {table} AS {rows}")
+
+    def rows(self, query):
+        found = self.session.sql(query)
+        return pd.DataFrame(list(map(tuple, found.collect())), columns=found.columns, dtype=object)
+
+    def run_script(self, path):
+        for statement in path.read_text("utf-8").split(";\n")[:-1]:
+            self.session.sql(statement)
+
+    @contextmanager
+    def setting(self, name, value):
+        self.session.conf.set(name, value)
+        try:
+            yield
+        finally:
+            self.session.conf.unset(name)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    if not importlib.util.find_spec("pyspark"):
+        lacking("pyspark is not installed (pip install pyspark), so Spark's tests cannot run.")
+    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        absent("Java", "default-jre-headless")
+    from pyspark.sql import SparkSession
+
+    folder = tmp_path_factory.mktemp("spark")
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+        "spark.local.dir": str(folder),
+        "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.session.timeZone": "America/St_Johns",  # Results must not depend on it.
+        # Each query runs once on a few rows, so Java's thorough compiler would not pay.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    }
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        session = SparkSession.builder.config(map=settings).getOrCreate()
+    with session:
+        yield Spark(session, folder)
 
 
 @pytest.fixture(scope="session")

@@ -19,8 +19,8 @@ def recipe_of(features, frame):
     return build_recipe(features, to_table(frame), target, "lightgbm")
 
 
-def assert_equals_python(database, recipe, rows, table="t"):
-    query = recipe.to_sql(table, database.dialect)
+def assert_equals_python(database, recipe, rows, table="t", **options):
+    query = recipe.to_sql(table, database.dialect, **options)
     names = database.rows(f"SELECT * FROM ({query}) AS result LIMIT 0").columns
     assert list(names) == [*rows.columns, *recipe.names]
     aliases = [f"c{i}" for i in range(len(names))]
@@ -29,7 +29,12 @@ def assert_equals_python(database, recipe, rows, table="t"):
     order = "ORDER BY c0" if database.dialect == "postgres" and "id" in rows else ""
     found = database.rows(f"SELECT {new} FROM ({query}) AS result({', '.join(aliases)}) {order}")
     expected = recipe.transform(rows)
+    assert_same(recipe, found, expected)
+
+
+def assert_same(recipe, found, expected):
     for name, (_, cells) in zip(recipe.names, found.items()):
+        assert {type(cell) for cell in cells} <= {float, type(None)}, name
         assert [cell is None for cell in cells] == expected[name].isna().tolist(), name
         np.testing.assert_allclose(
             cells.astype(float), expected[name], rtol=1e-13, atol=1e-320, err_msg=name

@@ -100,6 +100,7 @@ PROGRAMS = [
     (*(f"input {i}" for i in range(op.arity)), f"{word} {op.arity}")
     for word, op in OPERATIONS.items()
 ]
+ACROSS = ("total", "highest", "lowest", "range")
 OF_TEXT = (t.CharCount, t.WordCount, t.DigitCount, t.NumberIn, t.Duration, t.ClockTime)
 CASES = {
     "expression": [
@@ -122,7 +123,8 @@ CASES = {
     "part": [f for s in " '\\" for f in each(t.Part, (TOWN,), separator=s, place=-1)],
     **{s.name: each(s, (TOWN,), (COLOUR,), variants=(0, 2)) for s in (t.WordScore, t.LetterScore)},
     "days_between": each(t.DaysBetween, (NAIVE, ZONED)),
-    "itself": each(t.Itself, *NUMBERS),
+    "history": each(t.Itself, *NUMBERS),
+    **{name: each(t.TRANSFORMATIONS[name], (A, B, TINY), (MANY, FLAG)) for name in ACROSS},
     "log_odds": each(t.LogOdds, *NUMBERS, (RATIO,)),
     "band": each(t.Band, *NUMBERS, bands=5),
     "curve": each(t.Curve, (A,), (TINY,), (RATIO,), **CURVE),
@@ -158,7 +160,7 @@ def rows(database, loaded):
 
 
 def test_every_dialect_is_tested():
-    assert set(DIALECTS) == {"duckdb", "postgres"}
+    assert set(DIALECTS) == {"duckdb", "postgres", "spark"}  # The last is in test_spark.py.
 
 
 # No fit makes a fingerprint now. The stored recipes of format 1 hold it to Python's values.

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from queries import DOUBLE, assert_equals_python, recipe_of
-from sqlglot import exp
 
 from lfe_plugins import transformations as t
 from lfe_plugins.sql import DIALECTS
 from lfe_plugins.sql.cells import read
 from lfe_plugins.sql.query import SPACES
+from lfe_plugins.sql.types import ColumnTypes
 from lfe_plugins.table import LARGEST, Column, read_columns
 from lfe_plugins.transformations import Feature
 
@@ -60,9 +60,16 @@ def test_levels_that_the_database_loaded_as_another_type(database, kind, levels)
 
 
 def in_database(database, column, kind, cells):
+    """The same values, whether or not the query is told the type."""
     database.load("t", pd.DataFrame({"c": pd.Series(cells, dtype=object)}), [kind])
-    query = DIALECTS[database.dialect](exp.table_("t"), [])
-    return database.rows(query.select({"value": read(query, column)}))["value"].astype(float)
+    query = DIALECTS[database.dialect](["t"], [])
+    given = ColumnTypes({"c": "any" if kind == "size" else kind}, database.dialect, ["c"]).of(
+        column
+    )
+    ways = {"tested": read(query, column), "given": read(query, column, given)}
+    found = database.rows(query.select((name, "", value) for name, value in ways.items()))
+    np.testing.assert_array_equal(found["given"].astype(float), found["tested"].astype(float))
+    return found["tested"].astype(float)
 
 
 def assert_read(database, column, kind, cases):
@@ -157,6 +164,9 @@ ISO = [
     ("2024-07-04 09:30+02", "2024-07-04T07:30"),
     ("2024-07-04T09:30:01.25 -0330", "2024-07-04T13:00:01.25"),
     ("9999-12-31 00:00:00 UTC", "9999-12-31"),
+    ("2024Q1", "2024-01-01"),
+    (" 1999Q4", "1999-10-01"),
+    ("2024-11", "2024-11-01"),
 ]
 
 
@@ -203,13 +213,14 @@ def test_times_without_a_zone_are_in_the_columns(database, zone, summer, twice, 
         *((Column("c", "number"), cell) for cell in ("abc", "1,5", "1_0", "0x10", "$1,200")),
         (Column("c", "number", decimal=","), "1.5"),
         *((dates(), cell) for cell in ("04/07/2024", "today", "TBD", "2024-07-04 24:00")),
+        *((dates(), cell) for cell in ("2024Q5", "2024-13", "2024Q1 09:30")),
         (dates(date_format="%m/%d/%y"), "10/30/59"),
         (dates(date_format="%d/%m/%Y"), "04/07/24"),
         (dates(date_format="%Y-%j"), "2024-186"),
     ],
 )
 def test_text_that_a_query_cannot_read_is_an_error_that_names_the_column(database, column, cell):
-    with pytest.raises(Exception, match=f"(?i)Column 'c' held .* its value {cell}"):
+    with pytest.raises(Exception, match=f"(?i)Column 'c' held .* its value {re.escape(cell)}"):
         in_database(database, column, "TEXT", [cell])
 
 
