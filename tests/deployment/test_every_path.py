@@ -1,5 +1,7 @@
 """One table, however it is typed, spelt and stored, gives the same features on every path."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +18,8 @@ from lfe_plugins.table import to_table
 from lfe_plugins.transformations import Feature
 
 FORMS = {**KEYS, "amount": AMOUNT, **DATES}
+TYPED = {"BOOLEAN": "boolean", **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMPTZ"], "timestamp")}
+TYPED.update(dict.fromkeys(["TEXT", "VARCHAR(30)", "CHAR(20)"], "text"))
 ROWS, LEAST = 80, 6  # At fit, value i of a column is in LEAST + i rows, and missing is the rest.
 
 
@@ -70,10 +74,26 @@ def paths(recipe, forms, frame, folder, databases, delimiter):
         assert main(["apply", *map(str, arguments), "--quiet"]) == 0
         return pd.read_parquet(folder / "scored.parquet")[recipe.names]
 
-    def queried(database):
-        database.load("t", frame, [form.sql for form in forms.values()])
-        return database.rows(recipe.to_sql("t", database.dialect))[recipe.names]
+    def queried(database, types):
+        database.load("t", frame, kinds.values())
+        return database.rows(recipe.to_sql("t", database.dialect, types=types))[recipe.names]
 
+    def right_or_refused(database):
+        """A column at a time, as one that has another type than at fit may stop the query."""
+        found = queried(database, kinds)
+        for column in recipe.columns:
+            part = recipe.select(
+                [o.name for o in recipe.outputs if f"({column.name})" in o.formula]
+            )
+            try:
+                found[part.names] = database.rows(part.to_sql("t", database.dialect))[part.names]
+            except database.error:
+                assert (
+                    column.stored_as and TYPED.get(kinds[column.name], "number") != column.stored_as
+                )
+        return found
+
+    kinds = {name: form.sql for name, form in forms.items()}
     frame.to_csv(folder / "new.csv", sep=delimiter, index=False)
     frame.to_parquet(folder / "new.parquet")
     return {
@@ -81,7 +101,9 @@ def paths(recipe, forms, frame, folder, databases, delimiter):
         "dicts": lambda: [recipe.features(row)[0] for row in frame.to_dict("records")],
         "CSV": lambda: applied("new.csv"),
         "Parquet": lambda: applied("new.parquet"),
-        **{each.dialect: lambda each=each: queried(each) for each in databases},
+        **{f"{d.dialect}, any types": partial(queried, d, "any") for d in databases},
+        **{f"{d.dialect}, types given": partial(queried, d, kinds) for d in databases},
+        **{f"{d.dialect}, types at fit": partial(right_or_refused, d) for d in databases},
     }
 
 

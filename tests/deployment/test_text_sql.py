@@ -37,7 +37,9 @@ def test_each_notation(database, notation):
 def test_amounts_in_a_column_that_held_plain_numbers(database):
     recipe = recipe_of(pd.DataFrame({"x": [0.5, 2, 3]}), feature("square", 0))
     cells = ["$12", "12%", "(3.5)", "1 200", "−4", "12 €", "5-", "1e3", "-inf", "?"]
-    assert_equals_python(database, recipe, loaded(database, pd.DataFrame({"x": cells})))
+    rows = loaded(database, pd.DataFrame({"x": cells}))
+    assert_equals_python(database, recipe, rows, types={"x": "TEXT"})
+    assert_equals_python(database, recipe, rows, types="any")
 
 
 def test_a_score_whose_terms_hold_many_backslashes_and_every_mark(database):
