@@ -39,7 +39,7 @@ def test_the_number_in_a_text():
             "2100 sq ft": 2100, "$1,200 a month": 1200, "Rs 1,20,000": 120_000, "22.74 kmpl": 22.74,
             "2100 - 2850": 2475, "$10 to $20": 15, "1999-00": 1999, "temp -5.5 C": -5.5,
             "-$12": -12, "B-52": 52, ".5 mg": 0.5, "No.5": 5, "10,11": 10, "12 m": 12, 136: 136,
-            "none": nan, "NA": nan, None: nan,
+            "−5": -5, "$-5": -5, "x=-2": -2, "none": nan, "NA": nan, None: nan,
         },
         feature("number_in", 0),
     )  # fmt: skip
@@ -50,6 +50,7 @@ def test_the_number_in_a_text():
 def test_a_columns_notation_is_learnt():
     assert_reads({"1,5 kg": 1.5, "1.200,25 kg": 1200.25, "2 100 kg": 2100}, feature("number_in", 0))
     multiples = {"€1.2M": 1.2e6, "€500K": 5e5, "$50k-$70k": 6e4, "€900": 900, "5 km": 5}
+    multiples |= {"2 beds, 500k": 2, "900k - 1.2m": 1.05e6, "50-70k": 6e4, "500-1k": 750}
     assert_reads(multiples, feature("number_in", 0))
 
 
@@ -59,6 +60,7 @@ def test_durations_and_times():
         {
             "2 years": 730.5 * day, "3 weeks": 21 * day, "1 month": 30.4375 * day, "2h 55m": 10_500,
             "1h30m": 5_400, "1.5 Hrs": 5_400, "0 days": 0, "5 miles": nan, "soon": nan,
+            ".5 hours": nan, "1:30 h": nan,
         },
         feature("duration", 0),
     )  # fmt: skip
@@ -66,6 +68,7 @@ def test_durations_and_times():
         {
             "07:30": 7.5, "01:15 10 May": 1.25, "9am – 10:30pm": 9, "10:30 PM": 22.5, "12am": 0,
             "12noon": 12, "12:45pm": 12.75, "26:00:36": 26.01, "5 amps": nan,
+            "10.30am": 10.5, "7:30 p.m.": 19.5,
         },
         feature("clock_time", 0),
     )  # fmt: skip

@@ -10,6 +10,10 @@ PIECES = [
     "None", "red", "Red", "oak", "CAFÉ", "café", "cafe\u0301", "İ", "ß", "ΣΟΦΌΣ",
     "Мир", "日本", "🙂",
 ]  # fmt: skip
+QUANTITIES = [
+    "10.30am", "7:30 p.m.", ".5 hours", "1:30 h", "2 beds, 500k", "−5", "$-5", "900k - 1.2m",
+    "50-70k", "500-1k",
+]  # fmt: skip
 
 
 def scrambled(rows, seed):
@@ -17,6 +21,7 @@ def scrambled(rows, seed):
     random = np.random.default_rng(seed)
     cells = ["".join(random.choice(PIECES, random.integers(0, 9))) for _ in range(rows)]
     cells[:3] = [None, "red oak " * 200, "2 h 5 min, 10:30:15pm"]
+    cells[3 : 3 + len(QUANTITIES)] = QUANTITIES
     return pd.DataFrame({"x": pd.Series(cells, dtype=object)})
 
 

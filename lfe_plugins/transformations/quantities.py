@@ -35,7 +35,12 @@ MULTIPLES = {
     **dict.fromkeys(["b", "bn", "gb", "billion"], 1e9),
     "tb": 1e12,
 }
-MULTIPLE = f"[0-9] ?({'|'.join(MULTIPLES)}){END}"
+_TO, _DIGITS = f" ?(?:-|–|to) ?{CURRENCY}?", "[0-9][0-9., ]*"
+# That of the first number, and that of the end of the range that it may start.
+MULTIPLE_PATTERNS = [
+    f"^[^0-9]*{_DIGITS}{before}({'|'.join(MULTIPLES)}){END}"
+    for before in ("", f"[km]?{_TO}{_DIGITS}")
+]
 # Alone, m may be metres.
 SURE_MULTIPLE = re.compile(rf"[0-9] ?(?![mb]{END})({'|'.join(MULTIPLES)}){END}|{CURRENCY}\S+[mb]\b")
 SOME = 0.02  # The share of cells that shows how a column is written.
@@ -49,10 +54,12 @@ UNITS = {
     "m|mins?|minutes?": 60.0,
     "s|secs?|seconds?": 1.0,
 }
-UNIT_PATTERNS = {f"({NUMERALS['.']}) ?(?:{unit}){END}": size for unit, size in UNITS.items()}
+_WHOLE = "(?:^|[^0-9.,:/]|[^0-9][,:/]|[a-z][.])"  # Not the tail of .5, 1,5, 1:30 or 1/2.
+UNIT_PATTERNS = {f"{_WHOLE}({NUMERALS['.']}) ?(?:{u}){END}": size for u, size in UNITS.items()}
 
-_HALF = f" ?([ap]m|noon|midnight){END}"
-CLOCK = f"([0-9]{{1,3}})(?::([0-5][0-9])(?::([0-5][0-9]))?(?:{_HALF})?|{_HALF})"
+_HALF = f" ?([ap][.]?m|noon|midnight){END}"
+_SIXTY = "([0-5][0-9])"
+CLOCK = f"([0-9]{{1,3}})(?::{_SIXTY}(?::{_SIXTY})?(?:{_HALF})?|(?:[.]{_SIXTY})?{_HALF})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,27 +85,41 @@ class NumberIn(OfText):
     def pattern(self) -> str:
         """Its groups are the number, and the end of the range that it may start."""
         numeral = NUMERALS[self.decimal]
-        end = f"(?:[km%]? ?(?:-|–|to) ?{CURRENCY}?({numeral}))?"
+        end = f"(?:[km%]?{_TO}({numeral}))?"
         if self.place == 1:
-            signed = f"(?:^| )-?{CURRENCY}?(?:{numeral}|[{self.decimal}][0-9]{{1,15}})"
+            sign = f"(?:{CURRENCY}[-−]|[-−]?{CURRENCY}?)"
+            signed = f"(?:^|[ =:]){sign}(?:{numeral}|[{self.decimal}][0-9]{{1,15}})"
             return f"({signed}|{numeral}){end}"
         return f"^[^0-9]*(?:[0-9][0-9.,]*[^0-9.,][^0-9]*){{{self.place - 1}}}({numeral}){end}"
 
     def measure(self, texts: Strings) -> np.ndarray:
-        first, last = (_value(each, self.decimal) for each in texts.lower.groups(self.pattern))
-        number = np.where(last > first, (first + last) / 2, first)
-        if self.multiples:
-            number *= texts.lower.groups(MULTIPLE)[0].look_up(MULTIPLES, 1)
-        return number
+        start, end = texts.lower.groups(self.pattern)
+        first, last = (_value(each, self.decimal) for each in (start.replace("−", "-"), end))
+        if self.multiples:  # One serves both ends, as in 50-70k, if they then rise.
+            found = (texts.lower.groups(pattern)[0] for pattern in MULTIPLE_PATTERNS)
+            own, other = (each.look_up(MULTIPLES, np.nan) for each in found)
+            first, last = (
+                first
+                * np.where(np.isnan(own) & (first < last), np.fmax(other, 1), np.fmax(own, 1)),
+                last * np.where(np.isnan(other), np.fmax(own, 1), other),
+            )
+        return np.where(last > first, (first + last) / 2, first)
 
     def measure_sql(self, query: Query, text: str) -> str:
         text = query.lowered(text)
-        first, last = (_value_sql(query, g, self.decimal) for g in query.groups(text, self.pattern))
-        number = f"CASE WHEN {last} > {first} THEN ({first} + {last}) / 2 ELSE {first} END"
-        if not self.multiples:
-            return number
-        cases = " ".join(f"WHEN '{word}' THEN {size:.0f}" for word, size in MULTIPLES.items())
-        return f"{number} * CASE {query.groups(text, MULTIPLE)[0]} {cases} ELSE 1 END"
+        first, last = query.groups(text, self.pattern)
+        numerals = query.replace(first, "−", "-"), last
+        first, last = (_value_sql(query, each, self.decimal) for each in numerals)
+        if self.multiples:
+            cases = " ".join(f"WHEN '{word}' THEN {size:.0f}" for word, size in MULTIPLES.items())
+            units = (query.named(query.groups(text, p)[0], "unit") for p in MULTIPLE_PATTERNS)
+            own, other = (query.let(f"CASE {unit} {cases} END", "multiple") for unit in units)
+            shared = f"CASE WHEN {first} < {last} THEN {other} END"
+            first, last = (
+                query.let(f"{first} * COALESCE({own}, {shared}, 1)"),
+                query.let(f"{last} * COALESCE({other}, {own}, 1)"),
+            )
+        return f"CASE WHEN {last} > {first} THEN ({first} + {last}) / 2 ELSE {first} END"
 
     def check(self, inputs: int, classes: int) -> None:
         require(1 <= self.place <= MAX_PLACE, f"the place must be from 1 to {MAX_PLACE}")
@@ -133,19 +154,21 @@ class ClockTime(OfText):
     meaning = 'The first time in the text, in hours: "22:30" and "10:30pm" are 22.5.'
 
     def measure(self, texts: Strings) -> np.ndarray:
-        *digits, half, half_alone = texts.lower.groups(CLOCK)
+        *digits, half, dotted, half_alone = texts.lower.groups(CLOCK)
         hours, minutes, seconds = (each.numbers() for each in digits)
-        starts = {"am": 0, "midnight": 0, "pm": 12, "noon": 12}
+        minutes = np.fmax(minutes, dotted.numbers())
+        starts = {"am": 0, "a.m": 0, "midnight": 0, "pm": 12, "p.m": 12, "noon": 12}
         start = np.fmax(half.look_up(starts, np.nan), half_alone.look_up(starts, np.nan))
         hours = np.where(np.isnan(start), hours, hours % 12 + start)
         return (3600 * hours + 60 * np.fmax(minutes, 0) + np.fmax(seconds, 0)) / 3600
 
     def measure_sql(self, query: Query, text: str) -> str:
-        *digits, half, half_alone = query.groups(query.lowered(text), CLOCK)
+        *digits, half, dotted, half_alone = query.groups(query.lowered(text), CLOCK)
         hour, minutes, seconds = (f"CAST({each} AS INT)" for each in digits)
+        minutes = f"{minutes}, CAST({dotted} AS INT)"
         half = query.let(f"COALESCE({half}, {half_alone})")
         hour = (
-            f"CASE WHEN {half} IS NULL THEN {hour} WHEN {half} IN ('pm', 'noon') "
+            f"CASE WHEN {half} IS NULL THEN {hour} WHEN {half} IN ('pm', 'p.m', 'noon') "
             f"THEN {hour} % 12 + 12 ELSE {hour} % 12 END"
         )
         total = f"3600 * {hour} + 60 * COALESCE({minutes}, 0) + COALESCE({seconds}, 0)"

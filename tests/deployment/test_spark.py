@@ -85,6 +85,8 @@ def test_every_aggregate_of_history(spark):
 def test_text(spark):
     X = scrambled(900, 0).drop_duplicates()
     recipe = samples.recipe_of(X, *text_features(), y=X.x.str.contains("red", na=False).to_numpy())
+    amounts = replace(recipe.steps[3], transformation=t.NumberIn(1, ".", multiples=True))
+    recipe = replace(recipe, steps=(*recipe.steps[:3], amounts, *recipe.steps[4:]))
     assert_equals_python(spark, recipe, loaded(spark, scrambled(1_500, 0), ["TEXT"]))
 
 

@@ -34,7 +34,10 @@ def test_a_feature_looks_like_its_formula():
 def test_each_feature_has_its_formula_and_takes_few_lines(dialect):
     features = [f for f in every_feature() if f.transformation is not t.NeighbourRate]
     events = {"at": "TIMESTAMP", "amount": DOUBLE, "refund": DOUBLE}
-    for recipe, types in [(recipe_of(features, mixed_table()[0]), None), (history_recipe(), events)]:
+    for recipe, types in [
+        (recipe_of(features, mixed_table()[0]), None),
+        (history_recipe(), events),
+    ]:
         lines = recipe.to_sql("t", dialect, types=types).splitlines()
         assert len(lines) < 20 * len(recipe.outputs)
         comments = " ".join(line.strip()[3:] for line in lines if line.strip().startswith("-- "))
