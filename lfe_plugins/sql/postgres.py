@@ -6,6 +6,7 @@ PostgreSQL raises an error where a product or quotient underflows or overflows, 
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.sql.constants import ConstantTable, type_of
+from lfe_plugins.sql.constants import Constants, ConstantTable, type_of
 from lfe_plugins.sql.query import SPACES, Query, TypeGroup
 from lfe_plugins.sql.values import Step, Value
 from lfe_plugins.table import LARGEST
@@ -25,6 +26,7 @@ LIFT, LEAST = "1e150", "5e-174"
 NAME_BYTES = 63
 TABLE_COLUMNS, SELECT_COLUMNS = 1_600, 1_664  # The most that each can have.
 LAYER_VALUES = SELECT_COLUMNS  # A layer with more is split.
+MOST_JOINED = 1_000  # Cells. A join reads them all even to score one row, which a search does not.
 FLOATS = ("float4", "float8")
 TYPES = {
     "number": (*FLOATS, "int2", "int4", "int8", "numeric", "bool", "interval"),
@@ -159,6 +161,40 @@ class PostgresQuery(Query):
         # Only an exact type lets the sum move with its window, and not start again at each row.
         exact = value if function in ("MIN", "MAX") else f"CAST({value} AS NUMERIC)"
         return super().summed(function, exact, window)
+
+    # Lookups
+
+    def joined(
+        self, keys: Sequence[str], cells: list[Constants], results: list[Constants]
+    ) -> Sequence[str]:
+        """A side table has an index. Many cells in the query itself are searched instead."""
+        arrays = [result for result in results if isinstance(result, np.ndarray)]
+        if len(cells[0]) <= MOST_JOINED or self.goes_aside(cells[0]) or len(arrays) < len(results):
+            return super().joined(keys, cells, results)
+        at, numbers = self._searched(keys[0], cells[0])
+        for key, column in zip(keys[1:], cells[1:]):
+            own, codes = self._searched(key, column)
+            size = int(codes.max()) + 1
+            both = self.let(f"{self.double(at)} * {size} + {own}", "pair")
+            at, numbers = self._searched(both, numbers * float(size) + codes)
+        return [
+            self.let(self.element(values[np.argsort(numbers)], at), "found") for values in arrays
+        ]
+
+    def _searched(self, key: str, cells: Constants) -> tuple[str, np.ndarray]:
+        """A name for the key's position among the distinct cells, or NULL; and each cell's."""
+        if not isinstance(cells, np.ndarray):
+            places = {level: i for i, level in enumerate(dict.fromkeys(cells))}
+            levels = self.literal(json.dumps(places, ensure_ascii=False))
+            at = self.native("JSONB_EXTRACT_PATH_TEXT({}::JSONB, {})::INT", levels, key)
+            return self.let(at, "place"), np.array([places[level] for level in cells])
+        ordered, codes = np.unique(np.fmin(cells, np.inf), return_inverse=True)
+        levels, x = (
+            self.written_array(ordered),
+            self.let(f"COALESCE({key}, {self.number(np.inf)})", "key"),
+        )
+        at = self.let(self.native("WIDTH_BUCKET({}, {})", x, levels), "bucket")
+        return self.let(f"CASE WHEN {levels}[{at}] = {x} THEN {at} - 1 END", "place"), codes
 
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:
         # Not a join, which the planner would answer by scanning every constant row.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from string import ascii_lowercase
 from typing import ClassVar, Literal
@@ -70,9 +70,11 @@ class Query(Statement):
         return f"CAST({value} AS DOUBLE PRECISION)"
 
     def array(self, values: np.ndarray) -> str:
+        """For a row's subquery, where a join would be slow."""
         if not self.goes_aside(values):
             return self.written_array(values)
-        return self.gathered(self.constant_table(place=np.arange(len(values)), value=values))
+        table = self.constant_table(place=np.arange(len(values)), value=values)
+        return self.native("(SELECT ARRAY_AGG(value ORDER BY place) FROM {})", table)
 
     def written_array(self, values: Constants) -> str:
         """One string, which the database reads far faster than many constants."""
@@ -90,9 +92,6 @@ class Query(Statement):
 
     def split(self, text: str, mark: str) -> str:
         return f"STRING_TO_ARRAY({text}, '{mark}')"
-
-    def gathered(self, table: str) -> str:
-        return self.native("(SELECT ARRAY_AGG(value ORDER BY place) FROM {})", table)
 
     def rows_of(self, table: ConstantTable) -> list[str]:
         cells = (f"  UNNEST({self.written_array(c)}) AS {n}" for n, c in table.columns.items())
@@ -239,7 +238,12 @@ class Query(Statement):
 
     def element(self, values: np.ndarray, position: str) -> str:
         """Counted from 0."""
-        return self.native("{}[{}]", self.array(values), f"{position} + 1")
+        if self.goes_aside(values):
+            return self.joined([position], [np.arange(len(values))], [values])[0]
+        return self.subscript(self.written_array(values), position)
+
+    def subscript(self, array: str, position: str) -> str:
+        return self.native("{}[{}]", array, f"{position} + 1")
 
     def is_known(self, value: str) -> str:
         if value in self.levels_of:
@@ -272,7 +276,7 @@ class Query(Statement):
             for x in defaults
         ]
         if len(rows) > FEW:
-            found = zip(self._join(keys, cells, results), others)
+            found = zip(self.joined(keys, cells, results), others)
             return [
                 x if other == "NULL" else self.let(f"COALESCE({x}, {other})") for x, other in found
             ]
@@ -306,9 +310,10 @@ class Query(Statement):
         spell = str if column.dtype.kind == "i" else self.number
         return ["NULL" if math.isnan(value) else spell(value) for value in column.tolist()]
 
-    def _join(
+    def joined(
         self, keys: Sequence[str], cells: list[Constants], results: list[Constants]
     ) -> Sequence[str]:
+        """`lookup` among many cells, with NULL for other keys."""
         sought, columns = list(keys), {}
         for i, column in enumerate(cells):
             if isinstance(column, np.ndarray) and np.isnan(column).any():
@@ -338,10 +343,13 @@ class Query(Statement):
         self.add(f"CROSS JOIN LATERAL ({subquery}) AS {alias}", names, is_join=True)
         return list(names)
 
-    def sums(self, values: Sequence[str], table: str, condition: str) -> list[str]:
-        """Of whole numbers, over each `entry` of a constant table that meets the condition."""
+    def sums(
+        self, values: Sequence[str], text: str, terms: list[str], points: Mapping[str, Constants]
+    ) -> list[str]:
+        """Of whole numbers, over each `entry` of the points whose term is in the text."""
+        table = self.constant_table((), term=terms, **points)
         totals = [f"COALESCE(SUM({value}), 0)" for value in values]
-        return self.aggregate(totals, f"{table} AS entry WHERE {condition}")
+        return self.aggregate(totals, f"{table} AS entry WHERE STRPOS({text}, entry.term) > 0")
 
     # What differs between databases
 

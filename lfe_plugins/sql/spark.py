@@ -6,14 +6,13 @@ Nothing depends on the ANSI setting, without which a failed cast is silently NUL
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 from sqlglot import exp
 
 from lfe_plugins.errors import InputError
-from lfe_plugins.sql.constants import ConstantTable
+from lfe_plugins.sql.constants import Constants, ConstantTable, type_of
 from lfe_plugins.sql.query import Query, TypeGroup
 from lfe_plugins.table.zones import DAY
 
@@ -64,22 +63,32 @@ class SparkQuery(Query):
     def split(self, text: str, mark: str) -> str:
         return self.native("SPLIT({}, {})", text, self.pattern(re.escape(mark)))
 
-    def gathered(self, table: str) -> str:
-        rows = "SORT_ARRAY(COLLECT_LIST(STRUCT(place, value)))"
-        return self.native(f"(SELECT {rows}.value FROM {{}})", table)
-
     def rows_of(self, table: ConstantTable) -> list[str]:
         arrays = ",\n".join(f"  {self.written_array(c)}" for c in table.columns.values())
         names = ", ".join(table.columns)
         return ["SELECT INLINE(ARRAYS_ZIP(", *arrays.splitlines(), f")) AS ({names})"]
 
-    def element(self, values: np.ndarray, position: str) -> str:
-        return self.native("{}[{}]", self.array(values), position)
+    def subscript(self, array: str, position: str) -> str:
+        return self.native("{}[{}]", array, position)
 
-    def sums(self, values: Sequence[str], table: str, condition: str) -> list[str]:
+    def sums(
+        self, values: Sequence[str], text: str, terms: list[str], points: Mapping[str, Constants]
+    ) -> list[str]:
+        columns: dict[str, Constants] = {"term": terms, **points}
+        if self.goes_aside(terms):
+            rows = "(SELECT COLLECT_LIST(STRUCT(*)) FROM {})"
+            entries = self.native(rows, self.constant_table((), **columns))
+        else:
+            fields = ", ".join(
+                f"{n}: {type_of(c).replace('TEXT', 'STRING')}" for n, c in columns.items()
+            )
+            arrays = ", ".join(map(self.written_array, columns.values()))
+            entries = self.native(f"CAST(ARRAYS_ZIP({arrays}) AS ARRAY<STRUCT<{fields}>>)")
         # A function that takes a lambda cannot hold a subquery, even as its array.
-        entries = self.named(self.native("(SELECT COLLECT_LIST(STRUCT(*)) FROM {})", table), "all")
-        held = self.let(self.native("FILTER({}, entry -> {})", entries, condition), "held")
+        entries = self.named(entries, "entries")
+        # The outer lambda binds the text, which Spark would otherwise compute for each term.
+        search = "TRANSFORM(ARRAY({}), own -> FILTER({}, entry -> CONTAINS(own, entry.term)))[0]"
+        held = self.let(self.native(search, text, entries), "held")
         total = "AGGREGATE({}, 0L, (total, entry) -> total + {})"
         return [self.let(self.native(total, held, value)) for value in values]
 

@@ -127,8 +127,7 @@ class WordScore(Transformation):
         own = [f"CASE {fold} {' '.join(cases).format(o)} END" for o in range(self.width)]
         totals = ["0"] * self.width
         if any(held):
-            table = query.constant_table((), term=list(compress(self.terms, held)), **columns)
-            totals = query.sums(own, table, f"STRPOS({prepared}, entry.term) > 0")
+            totals = query.sums(own, prepared, list(compress(self.terms, held)), columns)
         return [
             f"({total} * {scale} + {query.element(offsets, fold)}) * {query.number(unit)}"
             for total, offsets, unit in zip(totals, self.offsets, self.units)

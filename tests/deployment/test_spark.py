@@ -82,12 +82,17 @@ def test_every_aggregate_of_history(spark):
     np.testing.assert_allclose(scored(spark, recipe, table).astype(float), expected, 1e-12, 1e-12)
 
 
-def test_text(spark):
+def test_text(spark, tmp_path):
     X = scrambled(900, 0).drop_duplicates()
     recipe = samples.recipe_of(X, *text_features(), y=X.x.str.contains("red", na=False).to_numpy())
     amounts = replace(recipe.steps[3], transformation=t.NumberIn(1, ".", multiples=True))
     recipe = replace(recipe, steps=(*recipe.steps[:3], amounts, *recipe.steps[4:]))
-    assert_equals_python(spark, recipe, loaded(spark, scrambled(1_500, 0), ["TEXT"]))
+    rows = loaded(spark, scrambled(1_500, 0), ["TEXT"])
+    assert_equals_python(spark, recipe, rows)
+    score = recipe.select(recipe.names[-1])
+    assert "COLLECT_LIST" in score.to_sql("t", "spark", side_tables=tmp_path)
+    spark.run_script(tmp_path / SCRIPT)
+    assert_equals_python(spark, score, rows, side_tables=tmp_path)
 
 
 def test_time_zones(spark):

@@ -175,6 +175,14 @@ def test_lookups_without_rare_keys_equal_python(database, rows, name):
     assert_equals_python(database, fit(CASES[name], keep_rows=False), rows, "scored")
 
 
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_lookups_that_postgres_searches(database, rows, monkeypatch):
+    monkeypatch.setattr("lfe_plugins.sql.postgres.MOST_JOINED", 0)
+    recipe = fit(CASES["count"] + CASES["target_rate"] + CASES["group_mean"])
+    assert "WIDTH_BUCKET" in recipe.to_sql("scored", "postgres")
+    assert_equals_python(database, recipe, rows, "scored")
+
+
 def test_plain_lookups_equal_python(database, rows):
     recipe = fit([CASES[name][1] for name in ("repeats", "target_rate", "neighbour_rate")])
     assert_equals_python(database, recipe.for_new_rows(), rows, "scored")
