@@ -11,6 +11,9 @@ from lfe_plugins.recommender.mlp import MLP
 # For the gain, and then for the cut: a shift of what was measured, and the log of a spread. Both
 # are in `unit`s.
 OUTPUTS = 4
+# The least and the most of each shift and log. Beyond these the network is guessing, as it does for
+# evidence that is unlike any that it saw.
+BOUNDS = (-1, -2), (1, 0.35)
 FREEDOM = 5  # Of the Student's t that the real gain follows: surprises are common.
 REACH = 2.015  # Its spreads each side of a 90% interval.
 
@@ -30,7 +33,7 @@ class Forecast:
         units = unit(measured, errors)
         if network is None:
             return cls(float(measured[0]), float(units[0]), float(measured[0]))
-        shifts, stretches = network.logits(inputs[None]).clip(-2, 2).reshape(2, 2).T
+        shifts, stretches = network.logits(inputs[None]).reshape(2, 2).clip(*BOUNDS).T
         gain, cut = measured + units * shifts
         return cls(float(gain), float(units[0] * np.exp(stretches[0])), float(cut))
 

@@ -73,7 +73,7 @@ def _objection(evidence: Evidence, margin: float) -> str:
     loss, runs = evidence.loss, evidence.in_runs
     if loss.share == loss.error == 0:
         return UNUSED
-    if not margin > 0:
+    if not margin > 0 or (loss.share < settings.LEAST_GAIN and not evidence.scores):
         if loss.share > 0 and not evidence.scores:
             return "the gain of the best features is too slight or uncertain to count on"
         return "the best features found did not hold up"

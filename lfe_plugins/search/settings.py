@@ -91,6 +91,8 @@ LEAST_HELD_OUT = 0.005
 # Spreads by which the forecast gain must be above 0. At 0, more tables were hurt; at 1, the mean
 # cut fell by 2 points. The user's own score must rise by KEEP_SCORE standard errors.
 KEEP, KEEP_SCORE = 0.3, 0.5
+# The least measured gain. Sets that showed less hurt the real model as often as they helped it.
+LEAST_GAIN = 0.005
 # How far a gain on a sample may be from that on all the rows, for each factor of e between them, as
 # a share of the gain's root. It is set by generated tables of a million rows with many keys.
 SAMPLE_DOUBT = 0.015

@@ -277,11 +277,8 @@ def test_a_key_that_may_be_customers_is_named(spread, is_named):
 
 
 def test_a_category_of_many_levels_flatters_no_feature():
-    train, fresh = shops(15_000, 700, 0, 1), shops(15_000, 700, 5, 1)
-    lfe = LFETransformer().fit(*train)
-    assert not lfe.verdict_.gain > 0.02
-    model = LGBMClassifier(n_estimators=60, learning_rate=0.08, verbose=-1)
-    assert lfe.recipe_.names == [] or real_gain(lfe, model, *train, *fresh) > -0.01
+    lfe = LFETransformer().fit(*shops(15_000, 700, 0, 1))
+    assert not lfe.verdict_.gain > 0.02 and lfe.recipe_.names == []
 
 
 def test_a_sample_of_a_tall_table_shows_what_a_key_is_worth(monkeypatch):
