@@ -35,7 +35,7 @@ lint: .venv/.has-tools
 	.venv/bin/lint-imports --no-cache
 
 test-core: .venv/.has-tests
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist loadfile
 
 test-featuretools: .venv-featuretools/.ready
 	.venv-featuretools/bin/pytest tests/featuretools tests/test_docs.py
