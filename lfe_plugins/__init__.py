@@ -1,4 +1,4 @@
-"""Learned feature engineering for tabular classification."""
+"""Learned feature engineering for tables."""
 
 from __future__ import annotations
 

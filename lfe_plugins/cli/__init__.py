@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="lfe", description="Learned feature engineering for tabular classification."
+        prog="lfe", description="Learned feature engineering for tables."
     )
     parser.add_argument("--version", action="version", version=f"lfe {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
