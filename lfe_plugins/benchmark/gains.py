@@ -35,6 +35,12 @@ def against_raw(results: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def on_shared_seeds(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the seeds that most methods have run, as a split moves every method's figures."""
+    methods = rows.groupby("seed").method.transform("nunique")
+    return rows[methods == methods.max()]
+
+
 def per_table(rows: pd.DataFrame) -> pd.DataFrame:
     """Average one judge's rows over seeds: tables, not seeds, are the independent samples."""
     rows = rows.reindex(columns=["table", "method", "cut", "rmse", *SCORES, *COSTS])
@@ -60,10 +66,12 @@ def by_method(tables: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def head_to_head(tables: pd.DataFrame, ours: str) -> pd.DataFrame:
-    """Compare `ours` with each other method, on the tables that both finished."""
-    is_ours = tables.method == ours
-    pairs = tables[~is_ours].merge(tables[is_ours], on="table", suffixes=("", "_ours"))
+def head_to_head(rows: pd.DataFrame, ours: str) -> pd.DataFrame:
+    """Compare `ours` with each other method, on the splits that both finished."""
+    rows = rows.reindex(columns=["table", "seed", "method", "cut", *COSTS])
+    own = rows[rows.method == ours].drop(columns="method")
+    pairs = rows[rows.method != ours].merge(own, on=["table", "seed"], suffixes=("", "_ours"))
+    pairs = pairs.groupby(["method", "table"]).mean()
     leads = {method: _paired(rows) for method, rows in pairs.groupby("method")}
     return pd.DataFrame.from_dict(leads, orient="index").rename_axis("method")
 
@@ -72,6 +80,7 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
     lead = (rows.cut_ours - rows.cut).to_numpy()
     resampled = np.random.default_rng(0).choice(lead, (10_000, len(lead))).mean(axis=1)
     low, high = np.quantile(resampled, [0.05, 0.95]) if len(lead) > 1 else (np.nan, np.nan)
+    decided = lead[abs(lead) > TIED_CUT]
     theirs = geometric_mean(rows.seconds.fillna(0) + rows.model_seconds)
     return {
         "tables": len(lead),
@@ -80,7 +89,7 @@ def _paired(rows: pd.DataFrame) -> dict[str, float]:
         "high": high,
         "won": (lead > TIED_CUT).sum(),
         "lost": (lead < -TIED_CUT).sum(),
-        "p_value": stats.wilcoxon(lead[lead != 0]).pvalue if lead.any() else np.nan,
+        "p_value": stats.wilcoxon(decided).pvalue if len(decided) else np.nan,
         "speed_up": geometric_mean(rows.seconds) / geometric_mean(rows.seconds_ours),
         "speed_up_with_model": theirs / geometric_mean(rows.seconds_ours + rows.model_seconds_ours),
     }

@@ -87,13 +87,13 @@ def run_limited(
                     peak = max(peak, member.memory_info().rss)
             if seconds > cpu_limit or time.monotonic() > deadline:
                 return {"status": "timeout", "reason": f"stopped after {seconds:.0f} CPU seconds"}
-            time.sleep(POLL_SECONDS)
+            time.sleep(min(max(POLL_SECONDS, seconds / 50), 1))  # A look costs milliseconds.
     finally:
         for member in _family(process):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait()
-    if process.returncode:
+    if process.returncode or not (folder / "result.json").exists():  # OpenFE fails by `exit()`.
         lines = log.read_text(errors="replace").strip().splitlines()
         return {"status": "failed", "reason": lines[-1] if lines else f"exit {process.returncode}"}
     result = json.loads((folder / "result.json").read_text())

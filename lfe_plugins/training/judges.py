@@ -153,10 +153,10 @@ def _linear(problem: Problem) -> np.ndarray:
 
 
 def _standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill gaps with the training median, then scale by the training mean and deviation."""
+    """Fill gaps with the training median, and standardise. A constant column becomes zeros."""
     medians = pd.DataFrame(train).median().fillna(0).to_numpy()
     train, test = (np.where(np.isnan(values), medians, values) for values in (train, test))
-    centre, spread = train.mean(axis=0), train.std(axis=0) + 1e-12
+    centre, spread = train.mean(axis=0), np.where(np.ptp(train, axis=0), train.std(axis=0), np.inf)
     return (train - centre) / spread, (test - centre) / spread
 
 

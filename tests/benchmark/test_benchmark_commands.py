@@ -179,6 +179,14 @@ def test_a_timeout_is_recorded_and_retried_only_with_more_time(tmp_path):
     assert "max_features must be" in record["reason"]
 
 
+def test_a_method_that_exits_quietly_and_a_judge_that_raises_are_recorded(tmp_path):
+    assert run_limited([sys.executable, "-c", "exit()"], tmp_path, 10)["status"] == "failed"
+    split = Protocol().split(pd.DataFrame(index=range(60)), [0, 1] * 30)
+    Trial(Method("raw"), split, tmp_path, tmp_path, 10).run("linear")
+    (record,) = read_records(tmp_path)
+    assert record["status"] == "failed" and "the judge raised" in record["reason"]
+
+
 def test_the_limit_counts_and_stops_child_processes(tmp_path):
     spin = "import os; print(os.getpid(), flush=True)\nwhile True: pass"
     parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {spin!r}])"

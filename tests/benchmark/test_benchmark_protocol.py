@@ -7,6 +7,7 @@ import pytest
 from lfe_plugins import LFEError
 from lfe_plugins.benchmark import gains
 from lfe_plugins.benchmark.compare import JUDGE_TITLES
+from lfe_plugins.benchmark.compare.methods import worker
 from lfe_plugins.benchmark.compare.write_up import write_up
 from lfe_plugins.benchmark.markdown import markdown_table
 from lfe_plugins.benchmark.splits import Protocol
@@ -71,6 +72,20 @@ def test_categories_share_codes_and_infinities_become_gaps():
     np.testing.assert_array_equal(problem.train, [[0, 1], [1, np.nan], [2, np.nan]])
     np.testing.assert_array_equal(problem.test, [[2, 2], [3, np.nan]])
     assert problem.categorical.tolist() == [True, False]
+
+
+def test_a_column_that_is_constant_in_training_does_not_move_the_linear_judge():
+    X, _ = planted_table(300, 4)
+    y, wider = X.left.to_numpy() + X.right.to_numpy() ** 2, X.assign(late=0.1)
+    wider.loc[200:, "late"] = 1e8
+    errors = [judge("linear", r[:200], y[:200], r[200:], y[200:])["error"] for r in (X, wider)]
+    assert errors[1] == pytest.approx(errors[0])
+
+
+def test_a_method_s_categories_stay_categories_when_the_parts_have_other_levels(tmp_path):
+    train, test = (pd.DataFrame({"key": pd.Categorical(levels)}) for levels in ([1, 2], [2, 3]))
+    worker.save(tmp_path / "features.parquet", train, test)
+    assert pd.read_parquet(tmp_path / "features.parquet")["0"].tolist() == ["1", "2", "2", "3"]
 
 
 def test_scores():
@@ -138,13 +153,15 @@ def test_the_write_up_counts_and_names_failures(results, tmp_path):
     each = pd.read_csv(tmp_path / "per_table.csv").set_index(["table", "method"])
     assert each.loc[("a", "lfe"), ["seeds", "failed", "auc", "cut"]].tolist() == [2, 0, 0.81, 40]
     assert each.loc[("c", "peer"), ["seeds", "failed"]].tolist() == [0, 1]
+    page = (tmp_path / "per_table.md").read_text("utf-8")
+    assert "AUC 0.9000 (+50.0%)" in page  # On the only seed that the peer has run too.
     assert "peer on c, seed 0: timeout, too slow" in text
     assert "solved, seed 0: linear solves it" in text
 
 
-def test_lead_is_paired_on_the_tables_that_both_finished(results):
-    leads = gains.head_to_head(gains.per_table(gains.against_raw(results)), "lfe")
-    expected = {"tables": 2, "lead": 65, "low": 20, "high": 110, "won": 2}
+def test_lead_is_paired_on_the_splits_that_both_finished(results):
+    leads = gains.head_to_head(gains.against_raw(results), "lfe")
+    expected = {"tables": 2, "lead": 70, "low": 30, "high": 110, "won": 2}
     expected |= {"p_value": 0.5, "speed_up": 8, "speed_up_with_model": np.sqrt(5 * 17) / 2}
     assert leads.loc["peer", list(expected)].to_dict() == pytest.approx(expected)
 

@@ -67,7 +67,10 @@ class Trial:
         if "error" not in record:
             record = {"method": self.method.label, "judge": judge, **made}
         if made["status"] == "ok" and "error" not in record:
-            record.update(self._scores(judge, folder))
+            try:
+                record.update(self._scores(judge, folder))
+            except Exception as error:  # Such as too many features for the memory.
+                record.update(status="failed", reason=f"the judge raised {error!r}")
         _write(path, record)
         return record
 

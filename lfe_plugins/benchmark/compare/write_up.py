@@ -41,7 +41,7 @@ def write_up(
         title = titles[judge]
         rows, own = (r[(r.judge == judge) & (r.section == section)] for r in (gained, results))
         if len(rows):
-            panels[title] = gains.per_table(rows)
+            panels[title] = gains.per_table(gains.on_shared_seeds(rows))
             summary += [f"## {title}", *_summary(rows, own), *_by_seen(panels[title], about.seen)]
             if coverage and "verdict_low" in rows and len(covered := gains.coverage(rows)):
                 summary.append(markdown_table(covered, decimals=1))
@@ -58,11 +58,12 @@ def write_up(
 def _summary(rows: pd.DataFrame, results: pd.DataFrame) -> Iterator[str]:
     tables, failed = gains.per_table(rows), (results.status != "ok").groupby(results.method).sum()
     methods = gains.by_method(tables).join(failed.rename("failed"), how="right")
+    methods.insert(1, "seeds", rows.groupby("method").seed.nunique())
     methods = methods.sort_values("cut", ascending=False)
     yield markdown_table(methods.drop(columns=gains.SCORES))
     yield markdown_table(methods[gains.SCORES].dropna(axis=1, how="all"))
     for ours in tables.method[tables.method.str.startswith("lfe")].unique():
-        yield markdown_table(gains.head_to_head(tables, ours).rename_axis(f"Lead of {ours} over"))
+        yield markdown_table(gains.head_to_head(rows, ours).rename_axis(f"Lead of {ours} over"))
     if rows.seed.nunique() > 1:
         seeds = {seed: gains.by_method(gains.per_table(own)) for seed, own in rows.groupby("seed")}
         yield markdown_table(pd.concat(seeds, names=["seed"]).loc[:, "tables":"hurt"])

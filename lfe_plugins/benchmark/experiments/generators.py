@@ -52,7 +52,8 @@ def _fit_each(source: CorpusTable, protocol: Protocol, booster: str, folds: int)
         {"feature_generators": [(LFEFeatureGenerator, {})]},
     ]
     with_lfe.warm_up(task=split.task)
-    for method, slot in zip(METHODS, slots):
+    # The first fit pays for AutoGluon's imports, so the empty slot runs once more and is dropped.
+    for method, slot in [("warm-up", None), *zip(METHODS, slots)]:
         settings = {
             **(with_tabprep.BOOSTER if booster == "tabprep" else {}),
             with_tabprep.SLOT: slot,
@@ -75,7 +76,7 @@ def _fit_each(source: CorpusTable, protocol: Protocol, booster: str, folds: int)
         scores = split.score(predict(test).to_numpy())
         records.append({"table": source.name, "task": split.task, "method": method, **scores})
         records[-1].update(model_seconds=time.process_time() - start, added=_added(predictor))
-    return {"records": records}
+    return {"records": records[1:]}
 
 
 def _added(predictor: Any) -> int:

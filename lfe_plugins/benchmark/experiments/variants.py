@@ -37,7 +37,7 @@ def judge_variants(
 
 def summarise(results: pd.DataFrame, ours: str) -> pd.DataFrame:
     """Each variant's gain, and the lead of `ours` over it."""
-    tables = gains.per_table(gains.against_raw(results).query("method != 'raw'"))
+    rows = gains.against_raw(results).query("method != 'raw'")
     figures = ["tables", "cut", "median_cut", "hurt", "log_loss_cut", "added", "seconds"]
-    leads = gains.head_to_head(tables, ours).reindex(columns=["lead", "low", "high", "won", "lost"])
-    return gains.by_method(tables)[figures].join(leads)
+    leads = gains.head_to_head(rows, ours).reindex(columns=["lead", "low", "high", "won", "lost"])
+    return gains.by_method(gains.per_table(rows))[figures].join(leads)

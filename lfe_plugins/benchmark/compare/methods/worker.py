@@ -19,13 +19,12 @@ def cpu_seconds() -> float:
 
 def save(path: str, train: pd.DataFrame, test: pd.DataFrame) -> None:
     """Write training rows, then test rows, in types that any release of pandas reads alike."""
-    rows = pd.concat([train, test], ignore_index=True)
-    columns = {
-        str(index): column.astype("float32" if pd.api.types.is_numeric_dtype(column) else str)
-        if column.dtype.kind != "M"
-        else column
-        for index, (_, column) in enumerate(rows.items())
-    }
+    columns = {}
+    for index, (_, column) in enumerate(pd.concat([train, test], ignore_index=True).items()):
+        kind = train.dtypes.iloc[index]  # Joined, two sets of numeric categories become numbers.
+        if kind.kind != "M":
+            column = column.astype("float32" if pd.api.types.is_numeric_dtype(kind) else str)
+        columns[str(index)] = column
     pd.DataFrame(columns).to_parquet(path, use_dictionary=False)
 
 
