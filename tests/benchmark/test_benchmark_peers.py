@@ -50,7 +50,7 @@ def test_an_event_table_is_tested_on_its_future_with_its_history(folder, capsys)
     results = compare(folder, "--tables", "visits", *methods, "--coverage").loc["visits"]
     assert results.auc["raw"] < 0.65 and results.auc[["lfe", "plain_history"]].min() > 0.75
     assert results.auc.max() < 0.93  # Beyond what the true chances would give.
-    assert set(results.seeds) == {1} and results.events.all()
+    assert set(results.seed) == {0} and results.events.all()
     assert "## Linear model, event tables" in capsys.readouterr().out
 
 
@@ -125,9 +125,11 @@ def test_each_table_has_its_source_and_absolute_figures(folder, capsys):
     results = compare(
         folder, *options, "--judges", "linear", "--seeds", "0", "1", "--seen", "first"
     )
-    splines, raw = (results.xs(method, level="method") for method in ("splines", "raw"))
-    assert len(results) == 4
-    assert splines.seeds.to_dict() == {"large": 2, "small": 1}  # The manifest puts one in time.
+    # The manifest puts one in time, so it has a single split.
+    assert results.groupby("table").seed.nunique().to_dict() == {"large": 2, "small": 1}
+    first = results[results.seed == 0]
+    splines, raw = (first.xs(method, level="method") for method in ("splines", "raw"))
+    assert len(first) == 4
     assert splines.seen.to_dict() == {"large": False, "small": True}
     assert splines.source["large"] == "Planted | here"
     assert splines.cut["small"] == pytest.approx(

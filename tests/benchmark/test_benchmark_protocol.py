@@ -150,9 +150,9 @@ def test_the_write_up_counts_and_names_failures(results, tmp_path):
     rows = [[cell.strip() for cell in line.split("|")] for line in text.splitlines()[2:8]]
     failed = {row[1]: row[-2] for row in rows if row[1] in ("Method", "lfe", "peer", "broken")}
     assert failed == {"Method": "Failed", "lfe": "0", "peer": "1", "broken": "1"}
-    each = pd.read_csv(tmp_path / "per_table.csv").set_index(["table", "method"])
-    assert each.loc[("a", "lfe"), ["seeds", "failed", "auc", "cut"]].tolist() == [2, 0, 0.81, 40]
-    assert each.loc[("c", "peer"), ["seeds", "failed"]].tolist() == [0, 1]
+    each = pd.read_csv(tmp_path / "per_table.csv").set_index(["table", "seed", "method"])
+    assert each.loc[("a", 1, "lfe"), ["status", "auc", "cut"]].tolist() == ["ok", 0.72, 30]
+    assert each.status["c", 0, "peer"] == "timeout" and len(each) == len(results)
     page = (tmp_path / "per_table.md").read_text("utf-8")
     assert "AUC 0.9000 (+50.0%)" in page  # On the only seed that the peer has run too.
     assert "peer on c, seed 0: timeout, too slow" in text

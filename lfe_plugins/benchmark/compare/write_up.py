@@ -16,7 +16,9 @@ from lfe_plugins.errors import LFEError
 
 TITLES = {"classification": JUDGE_TITLES, "regression": REGRESSION_TITLES, "events": EVENT_TITLES}
 FACTS = ["task", "events", "log_label", "train_rows", "test_rows"]
-PER_TABLE = ["auc", "rmse", "cut", "log_loss_cut", "squared_error_cut", *gains.COSTS]
+KEYS = ["table", "seed", "judge", "method"]
+CLAIMS = ["verdict_gain", "verdict_low", "verdict_high"]
+PER_TABLE = ["auc", "rmse", "cut", "log_loss_cut", "squared_error_cut", *CLAIMS, *gains.COSTS]
 
 
 def write_up(
@@ -47,9 +49,8 @@ def write_up(
                 summary.append(markdown_table(covered, decimals=1))
             cuts += [f"## {title}", _cuts(panels[title])]
     write_plots(panels, folder)
-    _each_result(results, gained).join(about, on="table").to_csv(
-        folder / "per_table.csv", index=False, float_format="%.6g"
-    )
+    each = results[[*KEYS, "status"]].merge(gained.reindex(columns=[*KEYS, *PER_TABLE]), how="left")
+    each.join(about, on="table").to_csv(folder / "per_table.csv", index=False, float_format="%.6g")
     stated = about.loc[:, about.astype(bool).any() | (about.columns == "seen")]
     publish(folder / "per_table.md", [*cuts, "## The tables", stated.apply(_in_words)])
     return publish(folder / "summary.md", summary, [*_unscored(results), *left_out])
@@ -88,15 +89,6 @@ def _by_seen(tables: pd.DataFrame, seen: pd.Series) -> Iterator[pd.DataFrame]:
     }
     if len(parts) > 1:
         yield pd.concat(parts, names=["seen"]).loc[:, "tables":"hurt"]
-
-
-def _each_result(results: pd.DataFrame, gained: pd.DataFrame) -> pd.DataFrame:
-    """A row for each table, judge and method, with its means over the seeds that it finished."""
-    keys = ["table", "judge", "method"]
-    figures = gained.reindex(columns=[*keys, *PER_TABLE]).groupby(keys)
-    failed = results.assign(failed=results.status != "ok").groupby(keys).failed.sum()
-    seeds = figures.size().reindex(failed.index, fill_value=0)
-    return pd.concat([seeds.rename("seeds"), failed, figures.mean()], axis=1).reset_index()
 
 
 def _in_words(column: pd.Series) -> pd.Series:
