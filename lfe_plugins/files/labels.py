@@ -15,6 +15,7 @@ from lfe_plugins.errors import InputError
 from lfe_plugins.files.notation import TextSource
 from lfe_plugins.files.numerals import GLANCE, parse_numbers
 from lfe_plugins.files.source import Part, Source
+from lfe_plugins.files.totals import RunningSum
 from lfe_plugins.table.cells import from_arrow
 from lfe_plugins.table.kinds import MOSTLY
 from lfe_plugins.table.numerals import MARKS
@@ -33,28 +34,36 @@ class Labels:
     @classmethod
     def of(cls, source: Source, name: str, task: str, parts: Iterable[Part]) -> Labels:
         """Every row is checked, so a fault does not depend on which rows are sampled."""
-        total, stray = Tally(), ""
+        tally, running, stray, last_row = Tally(), RunningSum(), "", ""
         for part in parts:
             numbers = _numbers(source, part, name, task)
             numbers[np.isinf(numbers)] = np.nan
             no_number = np.isnan(numbers).all(axis=0)
             if not stray and no_number.any():
                 stray = _stray(source, part, name, int(no_number.argmax()))
-            counted = task != "regression" and len(total.classes) <= MAX_CLASSES
-            total += Tally.of(_present(source, part, name) if counted else None, numbers)
-            if stray and (task == "regression" or len(total.classes) > MAX_CLASSES):
+            if len(part.table):
+                running.add(numbers[np.isnan(numbers).sum(axis=1).argmin()])
+                last_row = source.where(part, -1)
+            counted = task != "regression" and len(tally.classes) <= MAX_CLASSES
+            tally += Tally.of(_present(source, part, name) if counted else None, numbers)
+            if stray and (task == "regression" or len(tally.classes) > MAX_CLASSES):
                 break
-        if not total.rows:
+        if not tally.rows:
             raise InputError(f"{source.path} has no rows.")
         if stray and task == "regression":
             raise InputError(stray)
-        mostly_numbers = total.others <= (1 - MOSTLY) * total.rows
-        are_many = len(total.classes) > FEW_CLASSES
-        if stray and task == "auto" and mostly_numbers and (are_many or total.fractions):
+        if running.ends_in_total and not stray:
+            raise InputError(
+                f"{last_row}: {name!r} holds the sum of all the rows above, so this looks like a "
+                "row of totals. Remove it or, if it is data, move it up."
+            )
+        mostly_numbers = tally.others <= (1 - MOSTLY) * tally.rows
+        are_many = len(tally.classes) > FEW_CLASSES
+        if stray and task == "auto" and mostly_numbers and (are_many or tally.fractions):
             otherwise = " If the labels are classes, pass --task classification."
-            raise InputError(stray if are_many and total.fractions else stray + otherwise)
-        task = total.task(task)
-        return cls(source, name, task, total.strata(task))
+            raise InputError(stray if are_many and tally.fractions else stray + otherwise)
+        task = tally.task(task)
+        return cls(source, name, task, tally.strata(task))
 
     @property
     def rows(self) -> int:
