@@ -63,19 +63,21 @@ class Verdict:
             return " ".join([self.reason, *self.noticed])
         whose = f"{self.model}'s " if self.model else ""
         held_out = f"{self.rows:,} rows held out {self.held_out}".rstrip()
+        tried = "them" if self.helped else "the features that were tried and dropped"
         return (
             f"{self.reason} On {held_out}, {whose}{self.loss_name} went from "
-            f"{self.change} with them: a gain of {self.gain:.1%} "
+            f"{self.change} with {tried}: a gain of {self.gain:.1%} "
             f"(90% interval {self.low:.1%} to {self.high:.1%}). "
             + " ".join([self.scored, *self.noticed]).strip()
         ).strip()
 
     @property
     def change(self) -> str:
-        """The two losses, as in "0.4120 to 0.3871"."""
-        form = ",.0f" if self.loss_after >= 1_000 else "#.4g"
-        form = ".4f" if self.loss_name == "log loss" else form
-        return f"{self.loss_before:{form}} to {self.loss_after:{form}}"
+        """The two losses, as in "0.4120 to 0.3871". Squared errors come with their roots."""
+        before, after = self.loss_before, self.loss_after
+        if self.loss_name == "log loss":
+            return f"{before:.4f} to {after:.4f}"
+        return f"{_amounts(before, after)} (RMSE {_amounts(before**0.5, after**0.5)})"
 
     @property
     def scored(self) -> str:
@@ -87,6 +89,11 @@ class Verdict:
             f"{self.score_after:.4f} (90% interval of the change {self.score_low:+.4f} to "
             f"{self.score_high:+.4f})."
         )
+
+
+def _amounts(before: float, after: float) -> str:
+    form = ",.0f" if after >= 1_000 else "#.4g"
+    return f"{before:{form}} to {after:{form}}"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """A number as the label, in files and Dask frames of any size."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,7 +50,29 @@ def test_a_file_gives_the_recipe_of_its_frame(name, capsys):
     expected = LFETransformer().fit(frame.drop(columns="y"), frame["y"]).recipe_
     assert expected.names
     assert Recipe.load("r.json") == expected
-    assert "squared error" in capsys.readouterr().out
+    losses = r"squared error went from (\S+) to (\S+) \(RMSE (\S+) to (\S+)\)"
+    said = re.search(losses, capsys.readouterr().out.replace(",", "")).groups()
+    squares, roots = np.array(said, float).reshape(2, 2)
+    assert_allclose(roots**2, squares, rtol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.parametrize("rows", [40, 1_500])
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_row_of_totals_is_refused_though_it_would_not_be_sampled(name, rows, task):
+    frame = margins(rows)
+    if task == "classification":
+        frame["y"] = (frame["y"] > 2_000).astype(int)
+    total = frame.sum().round().to_frame().T
+    with pytest.raises(InputError, match=f"(line {rows + 2}|row {rows + 1}): 'y' holds the sum"):
+        rows_of(written(pd.concat([frame, total]), name), max_rows=20)
+    moved = rows_of(written(pd.concat([frame[1:], total, frame[:1]]), name))
+    assert moved.rows_in_file == rows + 1
+
+
+@pytest.mark.parametrize("y", [[0] * 30 + [1, 1], [1, 2, 3], [2, -1] * 2 + [1, -1] * 9 + [2]])
+def test_a_last_label_that_is_the_sum_by_chance_is_data(y):
+    assert rows_of(written(pd.DataFrame({"x": 1.5, "y": y}), "t.csv")).y.tolist() == y
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])

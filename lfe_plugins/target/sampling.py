@@ -73,9 +73,9 @@ class Tally:
                 return "regression"
             if len(self.classes) > FEW_CLASSES:
                 raise InputError(
-                    f"y holds over {FEW_CLASSES} different whole numbers, which could be amounts "
-                    'or classes. Pass task="regression" or task="classification" (--task on the '
-                    "command line)."
+                    f"The label holds over {FEW_CLASSES} different whole numbers, which could be "
+                    "amounts or classes. Pass --task regression or --task classification; in "
+                    'Python, task="regression" or task="classification".'
                 )
         return "classification" if asked == "auto" else asked
 

@@ -23,7 +23,8 @@ BY_DATE = (
 )
 ORDERED = (
     "Neighbouring rows are alike, so the order of the file means something. If it is time and you "
-    "will predict later rows, name the time column. If it is by customer, name the groups."
+    "will predict later rows, name the time column (time= or --time). If it is by customer, name "
+    "the groups (groups= or --group)."
 )
 
 
@@ -87,8 +88,8 @@ def _units(
     elif alike := [k for k in keys if _may_be_customers(table, target, k)]:
         name = repr(table.columns[max(alike, key=lambda key: key.likeness).column].name)
         noticed.append(
-            f"Rows that share {name} tend to share their label, and the verdict is for values of "
-            "it that were seen before. If your new rows will have new ones, name it as the groups."
+            f"Rows that share {name} tend to share their label, and the verdict assumes that new "
+            f"rows have known values of {name}. If they will not, pass it as groups= or --group."
         )
     links.append(copies)
     if (copies != rows).mean() > settings.WORTH_A_MENTION:
@@ -105,7 +106,8 @@ def _units(
         together.append("near-copies")
         noticed.append(
             "Many rows have near-copies with the same label. If they are one customer's or the "
-            "like, name the groups. If an oversampler made them, oversample after this step."
+            "like, name the groups (groups= or --group). If an oversampler made them, oversample "
+            "after this step."
         )
     return units, " and ".join(together), noticed
 
