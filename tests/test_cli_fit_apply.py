@@ -301,7 +301,7 @@ def test_exclude_and_combine_limit_what_features_read():
     assert read("--combine a b --combine c --combine d") == {"AB"}
 
 
-def test_select_keeps_or_drops_features_by_name_or_number(capsys):
+def test_select_keeps_or_drops_features_by_name_number_or_formula(capsys):
     X = pd.DataFrame({"a": [1.5, 2.0] * 9, "b": [2.0, 0.5] * 9, "k": ["Bonn", "Lyon"] * 9})
     recipe = recipe_of(X, feature("ratio", 0, 1), feature("count", 2), feature("product", 0, 1))
     recipe.save("r.json")
@@ -310,6 +310,10 @@ def test_select_keeps_or_drops_features_by_name_or_number(capsys):
     assert Recipe.load("kept.json") == recipe.select([product, ratio])
     assert lfe(f"select r.json --drop {count} 1 -o kept.json") == 0
     assert Recipe.load("kept.json") == recipe.select([product])
+    capsys.readouterr()
+    assert main(["select", "r.json", "--drop", "a / b", "-o", "kept.json"]) == 0
+    assert Recipe.load("kept.json") == recipe.select([count, product])
+    assert "1. count(k)\n   2. a * b\n" in capsys.readouterr().out
     assert lfe("select r.json --drop 4 -o kept.json") == 1
     assert "no feature named '4'" in capsys.readouterr().err
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -19,6 +18,7 @@ from lfe_plugins.cli.arguments import (
     positive,
     shows_progress,
 )
+from lfe_plugins.cli.listing import numbered_formulas
 from lfe_plugins.cli.overwriting import refuse_overwriting, refuse_replacing_other_than
 from lfe_plugins.errors import InputError
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from lfe_plugins.report import Report
 
 HELP = "Find features for a CSV or Parquet file, and save their recipe."
-FORMULA_LINES = 4  # In the summary. The recipe and the report hold all of a longer one.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -176,7 +175,6 @@ def _report(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -
 
 
 def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) -> Iterator[str]:
-    from lfe_plugins.report.formulas import wrapped
     from lfe_plugins.table.frames import listed
 
     recipe, report, used = lfe.recipe_, lfe.report(), len(rows.y)
@@ -189,11 +187,7 @@ def _summary(lfe: LFETransformer, rows: TrainingRows, args: argparse.Namespace) 
     if unused:
         yield f"Passed over as IDs: {listed(unused)}."
     yield f"Features added: {len(recipe.outputs) or 'none'}"
-    width = shutil.get_terminal_size((100, 0)).columns
-    for number, output in enumerate(recipe.outputs, start=1):
-        first, *rest = wrapped(output.formula, width - 8, FORMULA_LINES)
-        yield f"{number:4}. {first}"
-        yield from (f"{'':8}{line}" for line in rest)
+    yield from numbered_formulas(recipe)
     yield f"Verdict: {lfe.verdict_}"
     for warning in report.warnings:
         yield f"Warning: {warning}"

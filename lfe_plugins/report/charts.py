@@ -85,7 +85,8 @@ class Means:
         if span:  # To a hundredth of the axis, or finer.
             value = round(value, 2 - math.floor(math.log10(span)))
         sign = "−" if value < 0 else "+" if self.is_gap and value else ""
-        return sign + spelt(abs(value), 15)
+        is_large = max(abs(self.low), abs(self.high)) >= 1e4  # Then 9,000 is no year.
+        return sign + spelt(abs(value), 15, 1e3 if is_large else 1e4)
 
     def _place(self, value: float) -> float:
         return 100 * (value - self.low) / (self.high - self.low) if self.high > self.low else 50

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 
-def spelt(value: float, digits: int = 3) -> str:
+def spelt(value: float, digits: int = 3, commas_from: float = 1e4) -> str:
     """To so many significant digits. Years stay whole, and larger numbers get commas."""
     text = f"{value + 0.0:.{digits}g}"
-    if abs(value) < 1e4 and "e+" in text:
+    if abs(value) < commas_from and "e+" in text:
         return f"{value if value == round(value) else float(text):.0f}"
-    if 1e4 <= abs(value) < 1e15:
+    if commas_from <= abs(value) < 1e15:
         return f"{float(text):,}".removesuffix(".0")
     return text
 

@@ -1,4 +1,4 @@
-"""The report, as a page and as data frames."""
+"""The report, and what its page is given."""
 
 from __future__ import annotations
 
@@ -14,14 +14,15 @@ import pandas as pd
 
 from lfe_plugins._utils.atomic import atomic_path
 from lfe_plugins._utils.checks import one_of
+from lfe_plugins._utils.formula_layout import runs, terms
 from lfe_plugins.models import KINDS
+from lfe_plugins.report import glossary
 from lfe_plugins.report.advice import is_sure, next_steps
 from lfe_plugins.report.charts import Gauge, Line, Means, Shares, drawn_classes
 from lfe_plugins.report.facts import Facts, FeatureFacts, Setup
-from lfe_plugins.report.formulas import runs, terms
+from lfe_plugins.report.frames import curves_frame, features_frame, frame_of, plots_frame
 from lfe_plugins.report.numbers import percent, spelt, told_apart
 from lfe_plugins.report.profile import Profile
-from lfe_plugins.transformations import TRANSFORMATIONS
 from lfe_plugins.verdict import Findings, Pick, Verdict
 
 if TYPE_CHECKING:
@@ -71,11 +72,13 @@ class Report:
 
     def to_html(self) -> str:
         """One page that needs no other file, no network and no script."""
-        facts, verdict = self.facts, self.verdict
-        kept = sorted(self._kept(), key=lambda kept: -max(0, kept[1].contribution))
-        dropped = [pick for pick in self.findings.picks if pick.dropped]
+        facts, verdict, dropped = self.facts, self.verdict, self._dropped()
+        # A feature's number is its place in the recipe. The cards come in order of strength.
+        cards = sorted(enumerate(self._kept(), 1), key=lambda c: -max(0, c[1][1].contribution))
         screened = sorted((s for s in self.findings.screened if s[1]), key=lambda s: -s[1])
         used = {name for feature in facts.features for name in feature.transformations}
+        used |= {pick.transformation for pick in dropped}
+        formulas = [feature.formula for feature in facts.features] + [p.formula for p in dropped]
         leading = [f.profile for f in facts.features if f.profile] or facts.strongest
         classes = drawn_classes(facts, [*leading, *(s.profile for s in facts.suspects)])
 
@@ -91,13 +94,13 @@ class Report:
             verdict=verdict,
             is_sure=is_sure(verdict),
             gauge=Gauge.of(verdict),
-            steps=next_steps(facts, verdict, self.setup),
-            kept=kept,
+            steps=next_steps(facts, verdict, self.setup, cards[-1][0] if cards else 0),
+            kept=cards,
             seldom=SELDOM,
             dropped=dropped,
             screened=screened,
-            explained=dict(_meanings({name for name, _ in screened})),
-            meanings=_meanings(used | {pick.transformation for pick in dropped}),
+            meanings=glossary.meanings({name for name, _ in screened}),
+            glossary=glossary.entries(used, formulas, bool(facts.classes)),
             stored=self.stored,
             axis=axis,
             gaps=Means.of_gaps(facts),
@@ -111,12 +114,12 @@ class Report:
     def to_frame(self, part: str = "features") -> pd.DataFrame:
         """A part: "features", "verdict", "plots", "curves", "screened" or "suspects"."""
         parts = {
-            "features": self._features_frame,
+            "features": lambda: features_frame(self._kept(), self._dropped()),
             "verdict": lambda: pd.DataFrame([asdict(self.verdict)]),
-            "plots": self._plots_frame,
-            "curves": self._curves_frame,
-            "screened": lambda: _frame(self.findings.screened, "transformation candidates"),
-            "suspects": lambda: _frame(
+            "plots": lambda: plots_frame(self.facts),
+            "curves": lambda: curves_frame(self.facts),
+            "screened": lambda: frame_of(self.findings.screened, "transformation candidates"),
+            "suspects": lambda: frame_of(
                 ((s.profile.name, s.score) for s in self.facts.suspects), "column score"
             ),
         }
@@ -128,47 +131,8 @@ class Report:
         unmeasured = [Pick("", "", (), math.nan)] * len(self.facts.features)
         return list(zip(self.facts.features, picks or unmeasured))
 
-    def _features_frame(self) -> pd.DataFrame:
-        kept = [
-            (f.name, f.formula, f.transformations[0], f.columns, True, p.contribution,
-             f.profile.separation if f.profile else math.nan, "", p.held_out, p.recurrence,
-             f.missed.separation if f.missed else math.nan)
-            for f, p in self._kept()
-        ]  # fmt: skip
-        dropped = [
-            ("", p.formula, p.transformation, p.columns, False, p.contribution, math.nan,
-             p.dropped, p.held_out, p.recurrence, math.nan)
-            for p in self.findings.picks
-            if p.dropped
-        ]  # fmt: skip
-        names = "name formula transformation columns kept contribution separation dropped"
-        return _frame(kept + dropped, f"{names} held_out recurrence adds").astype({"kept": bool})
-
-    def _plots_frame(self) -> pd.DataFrame:
-        facts = self.facts
-        plotted = [p for f in facts.features if f.profile for p in (f.profile, *f.sources)]
-        plotted += [*facts.strongest, *(suspect.profile for suspect in facts.suspects)]
-        cells = (
-            (profile.name, name, rows, label, share)
-            for profile in {profile.name: profile for profile in plotted}.values()
-            for name, rows, shares in zip(profile.bins, profile.rows, profile.shares)
-            for label, share in zip(facts.classes or [""], shares)
-        )
-        frame = _frame(cells, "column bin rows label share")
-        return (
-            frame
-            if facts.classes
-            else frame.drop(columns="label").rename(columns={"share": "mean"})
-        )
-
-    def _curves_frame(self) -> pd.DataFrame:
-        curves = ((f.name, f.knots) for f in self.facts.features if f.knots)
-        knots = (
-            (name, *knot)
-            for name, each in curves
-            for knot in (*zip(each.places, each.heights), (math.nan, each.missing))
-        )
-        return _frame(knots, "name knot height")
+    def _dropped(self) -> list[Pick]:
+        return [pick for pick in self.findings.picks if pick.dropped]
 
     def _repr_html_(self) -> str:
         # In a frame, neither page's styles can reach the other.
@@ -180,15 +144,6 @@ class Report:
     def __repr__(self) -> str:
         formulas = [f"  {feature.formula}" for feature in self.facts.features]
         return "\n".join([str(self.verdict), *formulas, *self.warnings])
-
-
-def _meanings(names: set[str]) -> list[tuple[str, str]]:
-    declared = (each for name, each in TRANSFORMATIONS.items() if name in names)
-    return [(each.name, each.explained()) for each in declared if each.explained()]
-
-
-def _frame(rows: Any, names: str) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=names.split())
 
 
 @cache

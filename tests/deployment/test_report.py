@@ -12,10 +12,10 @@ import pytest
 
 from lfe_plugins import LFEError, LFETransformer
 from lfe_plugins import transformations as t
+from lfe_plugins._utils.formula_layout import wrapped
 from lfe_plugins.build import build_recipe
-from lfe_plugins.report import Report, collect_facts
-from lfe_plugins.report.charts import Gauge
-from lfe_plugins.report.formulas import wrapped
+from lfe_plugins.report import Report, collect_facts, glossary
+from lfe_plugins.report.charts import Gauge, Means
 from lfe_plugins.table import to_table
 from lfe_plugins.target import to_target
 from lfe_plugins.transformations import Feature
@@ -147,7 +147,7 @@ def test_formulas_break_only_between_terms():
     assert wrapped(formula, 20, 4) == [
         "score(yes:", "0.4 * unit price", "- 1.2 * b + 3 * c", "+ 4 * d)"
     ]  # fmt: skip
-    assert wrapped(formula, 20, 3)[2:] == ["... and 3 more terms"]
+    assert wrapped(formula, 20, 3)[2:] == ["... and more terms"]
 
 
 def test_every_transformation_that_is_not_plain_is_explained():
@@ -229,6 +229,7 @@ def test_a_number_is_plotted_by_its_mean_worked_out_by_hand():
     assert report.to_frame()["separation"][0] == pytest.approx(1 - within / y.var(ddof=1))
     page = text_of(report)
     assert "cut the model's squared error by 20.0%, from 2,500,000 to 2,000,000" in page
+    assert "as RMSE, that is 1580 to 1410" in page
     assert not re.search("classes|log loss|labelled", page, re.IGNORECASE)
 
 
@@ -284,9 +285,47 @@ def test_a_rejected_gain_is_not_headlined_and_a_next_step_is_offered():
     report = report_of(*product_table(), verdict=verdict)
     assert not re.search(r"<b>[^<]*11\.0%|class=.gauge", report.to_html().partition("<body>")[2])
     assert "not to be trusted" in text_of(report)
+    assert "tried and dropped: a gain of 11.0%" in str(verdict)
     assert "keep_rows=True" in text_of(report)
     assert "--keep-rows" in text_of(report.about(file="t.csv"))
     assert "keep_rows" not in text_of(report.about(parameters={"keep_rows": True}))
+    for model in ("lightgbm", "linear"):
+        page = text_of(report.about(parameters={"model": model}))
+        assert ('model="linear"' in page) == (model == "lightgbm")
+
+
+def test_the_steps_name_the_columns_and_the_number_that_lfe_select_takes():
+    X, y = product_table()
+    X = X.assign(**{"paid late": y, "at": pd.date_range("2024-01-01", periods=len(X))})
+    features = [Feature(kind, (i,)) for kind in (t.Square, t.Tanh) for i in range(3)]
+    report = report_of(X, y, features)  # The first adds least, so its card comes last.
+    page = text_of(report.about(file="t.csv"))
+    assert re.findall(r"Number (\d) in the recipe, named (\S+)\.", page)[::5] == [
+        ("6", "tanh(c)"), ("1", "square(a)")
+    ]  # fmt: skip
+    for words in ("--drop 1 ", "--ignore 'paid late'", "--time at"):
+        assert words in page
+    assert "X.drop(columns=['paid late'])" in text_of(report) and "time='at'" in text_of(report)
+
+
+def test_words_are_explained_as_the_formulas_write_them():
+    def words(names, *formulas):
+        return [word for word, _ in glossary.entries(names, formulas, has_classes=False)]
+
+    assert words({"ratio"}, "a / b") == []
+    assert words({"group_mean", "target_rate"}, "mean(a by b)") == [
+        "mean(a by b)", "label_mean", "Key"
+    ]  # fmt: skip
+    form = 'mean(signed(result, "H", "A") by home or away over 30 rows)'
+    assert words({"history"}, form) == ["History", "over …", "by a or b", "signed", "Key"]
+
+
+def test_a_plots_figures_all_have_commas_or_none():
+    def figures(reach):
+        return [Means(-reach, 0, reach, True).figure([value]) for value in (-reach, 2_000)]
+
+    assert figures(22_000) == ["−22,000", "+2,000"]
+    assert figures(9_000) == ["−9000", "+2000"]
 
 
 def test_a_score_over_words_lists_the_words_that_count():
@@ -385,15 +424,16 @@ def test_all_text_can_be_read_in_either_theme(browser, is_dark):
 def test_a_print_without_backgrounds_keeps_the_legends_colours_and_dark_ink(chromium, tmp_path):
     X, _ = product_table()
     report = report_of(X, np.digitize(X["a"] * X["b"], [-0.3, 0.3]), [Feature(t.Product, (0, 1))])
-    no_bars = "<style>.plot svg { display: none !important }</style>"
+    # Unlike the print dialog, --print-to-pdf keeps backgrounds.
+    bare = "<style>* { background: none !important } .plot svg { display: none !important }</style>"
     dark, pdf = "--blink-settings=preferredColorScheme=0", tmp_path / "report.pdf"
-    chromium(report.to_html() + no_bars, dark, f"--print-to-pdf={pdf}")
+    chromium(report.to_html() + bare, dark, f"--print-to-pdf={pdf}")
     fills = set()
     for stream in re.findall(rb"stream\n(x.*?)\nendstream", pdf.read_bytes(), re.DOTALL):
         for colour in re.findall(rb"([\d.]+) ([\d.]+) ([\d.]+) rg", zlib.decompress(stream)):
             fills.add(bytes(round(255 * float(channel)) for channel in colour).hex())
     assert {"2b76cf", "e69f00", "009e73", "1a2230"} <= fills
-    assert not {"e6e9ee", "1d2128"} & fills  # The dark theme's ink and card.
+    assert not {"e6e9ee", "2b313b", "f5f6f8"} & fills  # The dark ink and track; the background.
 
 
 def test_report_leaves_a_notebooks_page_alone(browser):

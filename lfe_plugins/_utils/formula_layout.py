@@ -24,13 +24,10 @@ def runs(text: str) -> list[tuple[str, bool]]:
 
 def wrapped(formula: str, width: int, most_lines: int) -> list[str]:
     """Lines that break only between terms. If some terms find no room, the last line says so."""
-    lines: list[list[str]] = []
+    lines: list[str] = []
     for term in terms(formula):
-        if lines and len(" ".join([*lines[-1], term])) <= width:
-            lines[-1].append(term)
+        if lines and len(f"{lines[-1]} {term}") <= width:
+            lines[-1] += f" {term}"
         else:
-            lines.append([term])
-    if len(lines) > most_lines:
-        left_out = sum(map(len, lines[most_lines - 1 :]))
-        lines[most_lines - 1 :] = [[f"... and {left_out} more terms"]]
-    return [" ".join(line) for line in lines]
+            lines.append(term)
+    return lines if len(lines) <= most_lines else [*lines[: most_lines - 1], "... and more terms"]
