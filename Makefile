@@ -16,13 +16,21 @@ OLD_STACK_TESTS := $(patsubst %,tests/test_%.py,conformance lightgbm_adapter lig
 # The tests start many interpreters; without cached bytecode each spends seconds on its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs test test-core test-featuretools test-autosklearn test-autogluon environments lint
+.PHONY: demo docs picture test test-core test-featuretools test-autosklearn test-autogluon environments lint
 
 demo: .venv/.has-demo
 	.venv/bin/python examples/demo.py
 
 docs: .venv/.has-tests
 	.venv/bin/python docs/refresh.py
+
+# Chromium's sandbox does not start for root. With 256 colours, the file is far smaller.
+picture: .venv/.has-demo
+	.venv/bin/python examples/report.py
+	chromium --headless $$([ $$(id -u) = 0 ] && echo --no-sandbox) --log-level=3 --hide-scrollbars \
+		--disable-lcd-text --window-size=1100,832 --screenshot=docs/images/report.png build/report.html
+	$(UV) run --quiet --no-project --with pillow python -c "import sys, PIL.Image as I; \
+		I.open(sys.argv[1]).convert('RGB').quantize(method=0).save(sys.argv[1])" docs/images/report.png
 
 test: test-core test-featuretools test-autosklearn test-autogluon
 
@@ -34,8 +42,9 @@ lint: .venv/.has-tools
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
 
+# -ra prints why a test was skipped, such as for want of PostgreSQL.
 test-core: .venv/.has-tests
-	.venv/bin/pytest --numprocesses 2 --dist loadfile
+	.venv/bin/pytest -ra --numprocesses 2 --dist loadfile
 
 test-featuretools: .venv-featuretools/.ready
 	.venv-featuretools/bin/pytest tests/featuretools tests/test_docs.py

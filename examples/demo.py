@@ -36,7 +36,7 @@ train, new = train_test_split(diamonds, train_size=10_000, test_size=10_000, ran
 train.to_csv(FOLDER / "train.csv", index=False)
 new.to_csv(FOLDER / "new.csv", index=False)
 
-print("The first run on a machine also compiles the kernels, which takes about ten seconds.")
+print("The first run on a machine also compiles the kernels, which takes about 15 seconds.")
 lfe("fit train.csv --target cut -o recipe.json --report report.html")
 lfe("apply recipe.json train.csv -o train-features.csv")
 lfe("apply recipe.json new.csv -o new-features.csv")

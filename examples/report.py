@@ -1,10 +1,7 @@
 """Write the report of a real table to build/report.html.
 
-The table is ggplot2's `diamonds`, from the Rdatasets collection. docs/images/report.png is the
-top of this page:
-
-    chromium --headless --hide-scrollbars --window-size=1100,800 \\
-        --screenshot=docs/images/report.png build/report.html
+The table is ggplot2's `diamonds`, from the Rdatasets collection. `make picture` saves the top of
+this page as docs/images/report.png.
 """
 
 from pathlib import Path
