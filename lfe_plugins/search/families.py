@@ -23,6 +23,7 @@ from lfe_plugins.search.candidates.operands import (
 )
 from lfe_plugins.search.candidates.pairs import Pairs, Recommender, propose
 from lfe_plugins.search.candidates.siblings import sibling_candidates
+from lfe_plugins.search.candidates.summary import beyond, summary
 from lfe_plugins.search.curves import refit_residual
 from lfe_plugins.search.derived import choose_terms, choose_together, derived_columns
 from lfe_plugins.search.problem import Request
@@ -31,8 +32,8 @@ from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
 from lfe_plugins.transformations.feature import Feature
 
-FAMILIES = "extracts", "history", "formulas", "neighbours", "lookups"
-EXTRACTS, HISTORY, FORMULAS, NEIGHBOURS, LOOKUPS = FAMILIES
+FAMILIES = "extracts", "history", "summary", "formulas", "neighbours", "lookups"
+EXTRACTS, HISTORY, SUMMARY, FORMULAS, NEIGHBOURS, LOOKUPS = FAMILIES
 
 Families = dict[str, list[Choice]]
 
@@ -76,6 +77,8 @@ class Screen:
     def _for_trees(self, wanted: Collection[str]) -> Families:
         """Families are picked apart: trees can use two features that say much the same."""
         worth = settings.WORTH_A_REFIT * self.residual.loss() * (len(wanted) == len(FAMILIES))
+        is_summed = SUMMARY in wanted and not self.residual.is_logistic
+        summed_up = summary(self.space, self.residual) if is_summed else []
         self.known = self.bare
         explain(self.residual, self.known, self.least / 2)
         families = {}
@@ -93,12 +96,15 @@ class Screen:
             picked = [choice.candidate for choice in families[HISTORY]]
             self.known = self.known + picked
             explain(self.residual, picked, self.least / 2)
+        if summed_up:
+            families[SUMMARY] = summed_up
+            self.known = self.known + self._counted(choice.candidate for choice in summed_up)
         formulas, keyed = (
             self._formulas_and_lookups() if {FORMULAS, LOOKUPS} & {*wanted} else ([], [])
         )
         if FORMULAS in wanted:
             formulas += self._directions() + self._scores()
-        first = self._pick(formulas, family_limit(self.request, FORMULAS))
+        first = self._pick(beyond(summed_up, formulas), family_limit(self.request, FORMULAS))
         # A later family must still gain once the formulas have had their turn.
         rest = self.residual.copy()
         explain(rest, [choice.candidate for choice in first], 0)

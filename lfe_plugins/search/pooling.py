@@ -10,13 +10,14 @@ import numpy as np
 from lfe_plugins.search import settings
 from lfe_plugins.search.curves import refit_residual
 from lfe_plugins.search.derived import choose_together
-from lfe_plugins.search.families import HISTORY, NEIGHBOURS, family_limit
+from lfe_plugins.search.families import HISTORY, NEIGHBOURS, SUMMARY, family_limit
 from lfe_plugins.search.problem import Problem
 from lfe_plugins.search.rotation import Rotation
 from lfe_plugins.search.screen.greedy import Choice, choose, explain, least_gain
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate
 from lfe_plugins.search.shortlist import column_bins
+from lfe_plugins.search.verify import Gain
 from lfe_plugins.transformations.feature import Term, columns_of
 
 ROUNDS = 2
@@ -60,8 +61,10 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
             for pick in rotation.families.get(name, ())
         }
         is_set = names == [HISTORY]  # Those hold up together, or not at all.
-        offered = []
+        offered, taken = [], {choice.feature for choice in kept}
         for feature, (pick, rotation) in picks.items():
+            if feature in taken:
+                continue
             stays = is_set or _holds_up(support[feature])
             dropped[pick] = OUTDONE if stays else RODE_ALONG
             if stays:
@@ -73,6 +76,9 @@ def pool(problem: Problem, rotations: list[Rotation], families: list[str]) -> Po
         if is_set:
             values = rotations[0].builder.values
             chosen = choose_together(residual, offered, known, room, request.seed, values)
+        elif names == [SUMMARY]:  # It is not of the residual, so the refits have judged it.
+            best = max(offered, key=lambda c: (c.boost, support[c.feature].held_out), default=None)
+            chosen = [Choice(best, picks[best.feature][0].gains)][:room] if best else []
         elif is_additive:
             chosen = _choose_curves(problem, residual, offered)
         else:
@@ -114,7 +120,7 @@ def _support(
     problem: Problem, rotations: list[Rotation], families: list[str], known: list[Candidate]
 ) -> dict[Term, Support]:
     gains: dict[tuple, dict[int, float]] = defaultdict(dict)
-    identities = {}
+    identities: dict[Term, tuple] = {}
     for turn, rotation in enumerate(rotations):
         train, test = rotation.pair
         start = problem.residual(counted=train)
@@ -126,12 +132,22 @@ def _support(
                 before = residual.loss(test)
                 bins = residual.bins(rotation.builder.values(pick.feature))
                 residual.absorb(bins, pick.candidate.goal)
-                identity = identities[pick.feature] = name, frozenset(columns_of(pick.feature))
-                earlier = gains[identity].get(turn, 0.0)
-                gains[identity][turn] = earlier + (before - residual.loss(test)) / whole
+                gain = (before - residual.loss(test)) / whole
+                if name == SUMMARY:
+                    gain = _refit_gain(rotation, families[: families.index(name)], name)
+                identity = name, frozenset(columns_of(pick.feature))
+                identities.setdefault(pick.feature, identity)
+                gains[identity][turn] = gains[identity].get(turn, 0.0) + gain
     return {
         feature: Support(
             float(np.mean(list(gains[identity].values()))), len(gains[identity]) / len(rotations)
         )
         for feature, identity in identities.items()
     }
+
+
+def _refit_gain(rotation: Rotation, earlier: list[str], name: str) -> float:
+    """The share of the guide's loss on the test rows that one more family removes."""
+    test = rotation.pair[1]
+    old, new = (rotation.predict(rotation.picks(some)) for some in (earlier, [*earlier, name]))
+    return Gain.of(old, new, rotation.problem.splits.target.take(test), test).share

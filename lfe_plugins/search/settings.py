@@ -42,6 +42,12 @@ FORMULA_SHARE, LOOKUP_SHARE = 0.5, 0.27
 # That of history, which trees gain from in numbers.
 HISTORY_SHARE = 0.7
 
+# A summary of a number may leave this many times the guide's error, and this share of that of its
+# best column. Those that lagged further gained nothing on average, and each costs refits.
+SUMMARY_LAG, SUMMARY_LEAD = 1.5, 0.9
+# If the guide leaves this many times a summary's error, its residual on those columns is noise.
+SUMMARY_RULES = 2.0
+
 # Splitting
 
 # Each row is held out once. With more rotations, picks recur more, but each costs a search.

@@ -72,7 +72,8 @@ class WeightedSum(Transformation):
             f" {'-' if weight < 0 else '+'} {f'{abs(weight):g} * ' * (abs(weight) != 1)}{name}"
             for weight, name in zip(self.weights[output].tolist(), inputs)
         )
-        return f"({''.join(terms).removeprefix(' + ').strip()})"
+        text = "".join(terms)
+        return f"({text[1].strip('+')}{text[3:]})"
 
     def stores(self, inputs: int) -> Stored:
         return Stored()

@@ -46,6 +46,29 @@ def test_a_planted_product_is_found_whatever_the_shape_of_the_label(shape, model
     assert ("capped" in str(lfe.verdict_)) == (shape in ("long tail", "outliers"))
 
 
+@pytest.mark.parametrize("model", MODELS[:2])
+@pytest.mark.parametrize("seed", range(3))
+def test_trees_get_the_plain_formula_behind_a_label_that_is_a_sum(model, seed):
+    X, random = table(800, seed)
+    noise = random.normal(0, 0.1, len(X))
+    ratio = LFETransformer(model).fit(np.exp(X), X.x0 - X.x1 + noise)
+    assert ratio.findings_.picks[0].formula in ("x0 / x1", "x1 / x0") and ratio.verdict_.helped
+    total = LFETransformer(model).fit(X, X.x0 + 2 * X.x1 - X.x2 + noise)
+    (pick,) = (pick for pick in total.findings_.picks if not pick.dropped)
+    assert set(pick.columns) == {"x0", "x1", "x2"} and pick.held_out > 0.2
+
+
+def test_a_summary_keeps_to_the_limits():
+    X, random = table(800)
+    y = X.x0 + 2 * X.x1 - 0.15 * X.x2 + random.normal(0, 0.1, len(X))
+    assert "x2" in LFETransformer().fit(X, y).findings_.picks[0].columns
+    for limit in ({"exclude": ["x2"]}, {"combine": [["x0", "x1"], ["x2", "x3"]]}):
+        picks = LFETransformer(**limit).fit(X, y).findings_.picks
+        assert picks and not any({"x1", "x2"} <= set(pick.columns) for pick in picks)
+    picks = LFETransformer(transformations=["product"]).fit(X, y).findings_.picks
+    assert {pick.transformation for pick in picks} <= {"product"}
+
+
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("shape", ["plain", "long tail", "many zeros", "outliers"])
 def test_nothing_is_added_for_a_shuffled_label(shape, model):

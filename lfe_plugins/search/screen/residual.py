@@ -41,6 +41,7 @@ class Residual:
         self.weights = np.where(np.isnan(predictions[:, 0]), 0, target.weights)
         if counted is not None:
             self.weights = self.weights * np.bincount(counted, minlength=len(target))
+        self.guided = predictions[:, 0]
         predictions = np.where(np.isnan(predictions), target.means(), predictions)
         prior = target.to_scores(target.means()[self.labels])[:, None]
         guided = target.to_scores(predictions.T[self.labels])
