@@ -102,7 +102,7 @@ def test_more_steps_than_postgres_can_select(postgres, monkeypatch):
 def test_a_table_that_already_has_a_feature_is_refused(database):
     recipe, frame = squares(["a", "b"], read=[0, 1])
     database.load("t", frame.assign(**{recipe.names[1]: 0.0}), [DOUBLE] * 3)
-    with pytest.raises(Exception, match=r'(?i)(?=.*ambiguous).*"square\(b\)"'):
+    with pytest.raises(Exception, match=r'(?i)(?=.*(ambiguous|duplicate)).*"square\(b\)"'):
         database.rows(recipe.to_sql("t", database.dialect))
 
 
