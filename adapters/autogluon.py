@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype, is_list_like
 
 from lfe_plugins.errors import InputError
 from lfe_plugins.transformer import LFETransformer
@@ -32,6 +34,7 @@ TASKS = {
 }
 HISTORY_PARAMETERS = ("entities", "label_delay", "outcomes")
 SHARE_OF_TIME_LIMIT = 0.75  # Of the time for preprocessing. The rest is for the clean-up.
+NOT_IN_LIGHTGBM = re.compile(r'[",:{}\[\] ]')  # AutoGluon puts _ for these in a column's name.
 
 
 class LFEFeatureGenerator(AbstractFeatureGenerator):
@@ -108,16 +111,23 @@ class LFEFeatureGenerator(AbstractFeatureGenerator):
 
         labels = pd.Series(y)
         rows = np.flatnonzero(labels.notna())  # `unlabeled_data` comes along too.
-        if pd.api.types.is_integer_dtype(X.index) and self.lfe_.cv is None:
+        is_numbered = is_integer_dtype(X.index) and X.index.is_unique
+        if is_numbered and self.lfe_.cv is None:
             # A holdout split shuffles the rows, and the verdict's checks need the file's order.
             rows = rows[np.argsort(X.index[rows], kind="stable")]
-        self.lfe_.fit(X.iloc[rows], labels.iloc[rows])
+        self._spellings = _users_spellings(self.parameters, X.columns)
+        self.lfe_.fit(self._respelt(X).iloc[rows], labels.iloc[rows])
         self._log(20, f"\t{self.lfe_.verdict_}")
         return self._transform(X), {}
 
     def _transform(self, X: pd.DataFrame) -> pd.DataFrame:
         recipe = self.lfe_.recipe_
-        return pd.DataFrame(recipe.features(X, self.lfe_.n_jobs), X.index, recipe.names)
+        return pd.DataFrame(
+            recipe.features(self._respelt(X), self.lfe_.n_jobs), X.index, recipe.names
+        )
+
+    def _respelt(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.rename(columns=self._spellings) if self._spellings else X
 
     def _require_only(self, wanted: list[str]) -> None:
         """As with AutoGluon's own pipeline, new rows may lack an ID or a constant column."""
@@ -130,6 +140,21 @@ class LFEFeatureGenerator(AbstractFeatureGenerator):
     @staticmethod
     def get_default_infer_features_in_args() -> dict[str, Any]:
         return {}
+
+
+def _users_spellings(parameters: dict[str, Any], columns: pd.Index) -> dict[str, str]:
+    """The columns that the parameters name, by what AutoGluon's LightGBM has renamed them to."""
+    named = _flat([parameters.get(each) for each in ("exclude", "combine", "time")])
+    formulas = _flat(parameters.get("suggestions"))
+    quoted = (name for formula in formulas for name in re.findall("`([^`]+)`", str(formula)))
+    absent = (name for name in map(str, (*named, *quoted)) if name not in columns)
+    spellings = {NOT_IN_LIGHTGBM.sub("_", name): name for name in absent}
+    # Of two names that become one, it numbers the second, so either could be the one meant.
+    return {new: x for new, x in spellings.items() if new in columns and f"{new}_2" not in columns}
+
+
+def _flat(values: Any) -> list[Any]:
+    return [x for value in values for x in _flat(value)] if is_list_like(values) else [values]
 
 
 def predictor_features(predictor: Any) -> pd.DataFrame:

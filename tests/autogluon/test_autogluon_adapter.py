@@ -164,6 +164,24 @@ def test_shuffled_rows_are_searched_in_their_first_order_and_left_untouched():
     pd.testing.assert_frame_equal(given, X.iloc[order])
 
 
+def test_joined_files_whose_row_numbers_repeat_keep_their_order(monkeypatch):
+    X, seen, real = loans(rows=300).set_axis(np.arange(300) % 100), [], LFETransformer.fit
+    monkeypatch.setattr(LFETransformer, "fit", lambda *given: seen.append(given[1]) or real(*given))
+    LFEFeatureGenerator(passthrough=False, verbosity=0).fit(X, y=X.pop("label"))
+    assert list(seen[0].id) == list(X.id)
+
+
+def test_parameters_name_a_column_that_lightgbm_renames(tmp_path):
+    def formulas(**parameters):
+        predictor = fit(tmp_path / next(iter(parameters)), loans(), slot=[(NAME, parameters)])
+        assert len(predictor.predict(loans(rows=1))) == 1
+        return " ".join(predictor_features(predictor).formula)
+
+    assert "income" not in formulas(exclude=["net income"])
+    assert "`net income`" in formulas(combine=[["net income", "spending"]])
+    assert "`net income`" in formulas(suggestions=["spending - `net income`"])
+
+
 def test_what_cannot_work_is_refused_by_name(tmp_path):
     X = loans(rows=50)
     with pytest.raises(LFEError, match="entities cannot be used"):
