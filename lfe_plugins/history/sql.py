@@ -35,8 +35,8 @@ class _Stream:
 def aggregates_sql(query: Query, history: History, label: str, types: ColumnTypes) -> list[str]:
     """A name for each aggregate. All other columns must have been read by now."""
     seconds = cells.read(query, history.time, types.of(history.time))
-    ticks = query.let(f"FLOOR({seconds} * {query.number(history.ticks)} + 0.5)", "rounded")
-    time = f"CASE WHEN ABS({ticks}) <= {MOST_TICKS} THEN CAST({ticks} AS BIGINT) END"
+    ticks = f"{seconds} * {query.number(history.ticks)} + 0.5"
+    time = f"CASE WHEN ABS({ticks}) <= {MOST_TICKS} THEN CAST(FLOOR({ticks}) AS BIGINT) END"
     time = query.named(time, "ticks")
     labels = replace(history.label, name=label, stored_as="" if history.label.levels else "number")
     columns = {**history.by_name, history.label.name: labels}
@@ -50,7 +50,8 @@ def aggregates_sql(query: Query, history: History, label: str, types: ColumnType
             same = SAME[grouping.same](history.time.zone).sql(query, seconds)
             parts.append(query.named(same, grouping.same))
         known = " AND ".join(f"{name} IS NOT NULL" for name in (time, *parts))
-        known = query.named(f"CASE WHEN {known} THEN 1 END", "known")
+        query.describe("known")
+        known = query.named(f"CASE WHEN {known} THEN 1 END")
         measured = (
             _measured(query, measure, columns[measure.of], values[measure.of], is_mirror)
             for measure in history.measures(grouping)
@@ -129,10 +130,10 @@ def _key(query: Query, column: Column, types: ColumnTypes) -> str:
         return cells.read(query, column, types.of(column))
     query.describe(column.name)
     text = cells.tidy(query, query.column(column.name))
-    words = ", ".join(map(query.literal, sorted(MISSING_WORDS.difference(column.levels))))
+    text = query.let(cells.known_text(query, text, MISSING_WORDS.difference(column.levels)), "text")
     return query.named(
         f"CASE WHEN {query.matches(text, WHOLE.pattern)} THEN SPLIT_PART({text}, '.', 1) "
-        f"WHEN {text} NOT IN ({words}) THEN {text} END",
+        f"ELSE {text} END",
         "key",
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import os
+import re
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -56,13 +57,12 @@ def to_sql(
 
     def evaluate(fitted: Transformation, inputs: list[str]) -> list[str]:
         own = [formulas[next(slots)] for _ in range(fitted.width)]
-        query.describe(fitted.name, "the fold, by " * (fitted.gives == "fold") + " and ".join(own))
+        label = re.sub("^(group|scaled|target|weighted)_", "", fitted.name)
+        query.describe(label, "the fold, by " * (fitted.gives == "fold") + " and ".join(own))
         return fitted.evaluate_sql(query, inputs)
 
     values = plan.walk(columns, evaluate)
-    text = query.select(
-        (o.name, o.formula, _filled(query, values[o.slot], o.fill)) for o in outputs
-    )
+    text = query.select((o.name, o.formula, query.filled(values[o.slot], o.fill)) for o in outputs)
     if side_tables is not None:
         _write_side_tables(query, Path(side_tables).absolute())
     return text
@@ -80,10 +80,6 @@ def _parts(name: str) -> list[str]:
             "with double quotes around any part that holds a dot."
         )
     return parts
-
-
-def _filled(query: Query, value: str, fill: float | None) -> str:
-    return value if fill is None else f"COALESCE({value}, {query.number(fill)})"
 
 
 def _write_side_tables(query: Query, folder: Path) -> None:

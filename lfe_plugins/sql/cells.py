@@ -36,9 +36,7 @@ def read(query: Query, column: Column, storage: str = ANY) -> str:
     if column.kind not in ("category", "text"):
         reader = _moment if column.kind == "datetime" else _number
         return query.named(reader(query, cell, column, storage))
-    text = tidy(query, cell)
-    missing = _literals(query, sorted(MISSING_WORDS))
-    values = known = query.named(f"CASE WHEN {text} NOT IN ({missing}) THEN {text} END", "text")
+    values = known = query.named(known_text(query, tidy(query, cell), MISSING_WORDS), "text")
     if column.kind == "category":
         values = (_position if column.loose else _format_1_position)(query, cell, column, storage)
     query.texts_of[values] = known
@@ -48,6 +46,11 @@ def read(query: Query, column: Column, storage: str = ANY) -> str:
 def tidy(query: Query, cell: str) -> str:
     """The SQL form of `scalars.tidy`."""
     return query.let(query.composed(query.spaced(query.as_text(cell))), "tidy")
+
+
+def known_text(query: Query, text: str, missing: Iterable[str]) -> str:
+    """NULL if it is empty, or one of these words."""
+    return f"NULLIF({query.blanked(text, missing)}, '')"
 
 
 # Numbers
@@ -100,10 +103,7 @@ def _without_marks(query: Query, word: str, mark: str) -> str:
 
 def _position(query: Query, cell: str, column: Column, storage: str) -> str:
     level = query.named(_level(query, cell, column, storage))
-    position = f"CASE WHEN {level} <> '' THEN {query.position(level, column.levels)} END"
-    position = query.named(position, "number")
-    query.levels_of[position] = level, column.levels
-    return position
+    return query.key_of(level, column.levels, missing="")
 
 
 def _level(query: Query, cell: str, column: Column, storage: str) -> str:
@@ -136,7 +136,7 @@ def _level(query: Query, cell: str, column: Column, storage: str) -> str:
             # Only its digits tell a large whole number from its neighbours.
             text = query.let(
                 f"CASE {f'WHEN NOT {typed} THEN {text} ' * (storage != 'number')}"
-                f"WHEN {text} IS NULL OR LOWER({text}) LIKE '%nan' THEN '' "
+                f"WHEN {cell} IS NULL OR LOWER({text}) LIKE '%nan' THEN '' "
                 f"WHEN ABS({held}) >= {EXACT} THEN {query.replace(text, '[.]0*$', '')} "
                 "ELSE ' ' END",
                 "spelt",
@@ -151,9 +151,9 @@ def _level(query: Query, cell: str, column: Column, storage: str) -> str:
     if by_number:
         found += _find(query, query.let(meant, "meaning"), by_number)
     found = _find(query, text, respelt) + found
-    blanks = _literals(query, (word for word, level in spellings.items() if not level))
-    level = f"CASE WHEN {text} NOT IN ({blanks}) THEN {text} ELSE '' END"
-    return query.only_text(f"COALESCE({', '.join(found)}, {level})") if found else level
+    blanked = query.blanked(text, (word for word, level in spellings.items() if not level))
+    level = f"COALESCE({', '.join([*found, blanked])}, '')"
+    return query.only_text(level) if found else level
 
 
 def _format_1_position(query: Query, cell: str, column: Column, storage: str) -> str:
@@ -226,7 +226,8 @@ def _moment(query: Query, cell: str, column: Column, storage: str) -> str:
         cases.append(f"WHEN {written} IS NOT NULL THEN {query.double(written)} / 1e6")
         instants.append(f"{offset} IS NOT NULL")
     seconds = f"CASE {' '.join(cases)} ELSE {_refuse(query, column, text)} END"
-    seconds = query.let(seconds) if storage == "text" else query.in_range(seconds)
+    may_be_infinite = query.has_infinite_dates and storage != "text"
+    seconds = query.in_range(seconds) if may_be_infinite else query.let(seconds)
     instant = query.from_wall(seconds, column.zone)
     if instant == seconds:
         return seconds
@@ -284,7 +285,7 @@ def _day(query: Query, whole: str, column: Column) -> str:
         )
     if not month:
         named = " ".join(
-            f"WHEN {_literals(query, [name.lower()])} THEN {i + 1}" for i, name in enumerate(months)
+            f"WHEN {query.literal(name.lower())} THEN {i + 1}" for i, name in enumerate(months)
         )
         month = f"CASE {found.get('b') or found['B']} {named} END"
     return f"COALESCE(MAKE_DATE({year}, {month}, {number['d']}), {iso})"
@@ -305,10 +306,6 @@ def _refuse(query: Query, column: Column, text: str) -> str:
 
 def _cases(truths: Mapping[str, float]) -> str:
     return " ".join(f"WHEN '{word}' THEN {truth:.0f}" for word, truth in truths.items())
-
-
-def _literals(query: Query, texts: Iterable[str]) -> str:
-    return ", ".join(map(query.literal, texts))
 
 
 def _whole(digits: str) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 
 from lfe_plugins.sql.constants import ConstantTable
 from lfe_plugins.sql.query import Query, TypeGroup
+from lfe_plugins.sql.statement import Parts
+from lfe_plugins.sql.values import Step
 
 TYPES = {
     "number": "boolean|interval|u?(tiny|small|big|huge)int|u?integer|float4?|(decimal|double).*",
@@ -20,14 +22,31 @@ TYPES = {
 class DuckDBQuery(Query):
     dialect, title = "duckdb", "DuckDB"
     naming_rule = "DuckDB ignores case in names"
-    keeps_order = True
 
     def stored_name(self, name: str) -> str:
         return name.encode().lower().decode()  # Only ASCII letters.
 
-    def required(self, name: str) -> str:
-        # By a pattern, which heeds case: a plain "M" would read the column m.
-        return "COLUMNS({})".format(self.raw_text(f"^{re.escape(name)}$".replace("'", "''")))
+    def assembled(self, steps: list[Step]) -> Parts:
+        made_up = self.literal(self.prefix.replace("_", "$_") + "%")
+        columns = f"* NOT ILIKE {made_up} ESCAPE '$'"
+        guard, order = self._guard(steps[-1].selected, columns), []
+        values = (value for step in steps for value in step.joins + step.values)
+        if any(value.is_join or value.stage or "SELECT" in value.text for value in values):
+            number = self.shared("ROW_NUMBER() OVER ()", "row_number")
+            steps[0].values.insert(0, self.values[number])
+            order = self.lines(f"ORDER BY {number}", 0)
+        common, body = self.guarded(steps, columns, guard)
+        return common, body + order
+
+    def _guard(self, features: list[str], columns: str) -> str:
+        """Of two columns with one name, DuckDB would rename the second and read the first."""
+        # A pattern heeds case, where a plain "M" would read the column m.
+        patterns = (f"^{re.escape(name)}$".replace("'", "''") for name in self.columns_read)
+        checks = [f"COLUMNS({self.raw_text(pattern)})" for pattern in patterns]
+        row = self.relation("source")
+        checks.append(f"STRUCT_INSERT({row}, {', '.join(f'{name} := 0' for name in features)})")
+        rows = f"FROM {self.table} UNION ALL SELECT {columns} FROM {self.table}"
+        return f"NOT EXISTS (SELECT {', '.join(checks)} FROM ({rows}) AS {row} WHERE FALSE)"
 
     def has_type(self, column: str, group: TypeGroup) -> str:
         return self.matches(self.native("PG_TYPEOF({})", column), TYPES[group])
@@ -56,6 +75,9 @@ class DuckDBQuery(Query):
             super().zone(name),
             self.literal(problem),
         )
+
+    def reached(self, x: str, starts: str) -> str:
+        return self.native(f"LIST_SUM([CAST({{}} >= edge AS INT) FOR edge IN [{starts}]])", x)
 
     def raw_text(self, value: str) -> str:
         return self.verbatim(f"'{value}'")

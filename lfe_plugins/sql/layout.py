@@ -7,14 +7,16 @@ import textwrap
 import unicodedata
 from collections.abc import Callable
 
-WIDTH = 120  # Enough for a piece of a curve.
+WIDTH = 100
 SHORTEST = 12  # Of a line, without its margin.
 LONGEST_LABEL = 24
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 # How poor a place for a new line it is before each word. Each enclosing bracket or CASE adds 2.
 _COSTS = {
-    **dict.fromkeys(["WHEN", "ELSE", "FROM", "WHERE", "ON", "CROSS", "ORDER", "RANGE"], -1),
-    **dict.fromkeys(["THEN", "AND", "OR", "+", "-", "OVER"], 1),
+    **dict.fromkeys(["WHEN", "ELSE", "FROM", "WHERE", "CROSS", "ORDER", "RANGE"], -1),
+    "THEN": 0,
+    **dict.fromkeys(["AND", "OR", "+", "-", "OVER"], 1),
+    **dict.fromkeys(["UNION", "GROUP"], -2),
     **dict.fromkeys(["AS", "END", "*", "/"], 4),
 }
 _OTHER_COST = 12

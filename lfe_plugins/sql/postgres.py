@@ -17,7 +17,8 @@ import numpy as np
 from lfe_plugins.errors import InputError
 from lfe_plugins.sql.constants import Constants, ConstantTable, type_of
 from lfe_plugins.sql.query import SPACES, Query, TypeGroup
-from lfe_plugins.sql.values import Step, Value
+from lfe_plugins.sql.statement import Parts
+from lfe_plugins.sql.values import Step
 from lfe_plugins.table import LARGEST
 
 TINY = math.ulp(0.0)
@@ -39,7 +40,7 @@ _TYPE_OF = "PG_TYPEOF(COALESCE({0}, NULL))"  # COALESCE makes a domain its base 
 class PostgresQuery(Query):
     dialect, title = "postgres", "PostgreSQL"
     naming_rule = f"PostgreSQL cuts names at {NAME_BYTES} bytes"
-    brackets, side_suffix = "{}", ".csv"
+    brackets, exponent, side_suffix = "{}", "", ".csv"
 
     def check_names(self, read: Sequence[str], present: Sequence[str], new: Sequence[str]) -> None:
         super().check_names(read, present, new)
@@ -55,13 +56,13 @@ class PostgresQuery(Query):
     def stored_name(self, name: str) -> str:
         return name.encode()[:NAME_BYTES].decode(errors="ignore")
 
-    def number(self, value: float) -> str:
-        return re.sub(r"e0\b", "" if value % 1 else ".0", super().number(value))
-
     def constant(self, value: float) -> str:
         return self.verbatim(f"{self.number(value)}::FLOAT8")
 
     # Types
+
+    def plain_number(self, column: str) -> str:
+        return self.native("{}::FLOAT8", column)
 
     def has_type(self, column: str, group: TypeGroup) -> str:
         return self.native(_is_among(TYPES[group]), column)
@@ -122,7 +123,7 @@ class PostgresQuery(Query):
             "(SELECT CASE CURRENT_SETTING('server_encoding') "
             f"WHEN 'UTF8' THEN {self.pattern(SPACES)} ELSE '[[:space:]]+' END)"
         )
-        return self.let(by_encoding, "spaces")
+        return self.shared(by_encoding, "spaces")
 
     def composed(self, text: str) -> str:
         # NORMALIZE is slow, and fails on a server with a one-byte encoding.
@@ -156,6 +157,9 @@ class PostgresQuery(Query):
         if may_underflow:
             return f"CASE WHEN {gap} < {self.number(2 * TINY / size)} THEN 0 ELSE {product} END"
         return f"CASE WHEN {gap} < {self.number(1e300 / size)} THEN {product} END"
+
+    def reached(self, x: str, starts: str) -> str:
+        return self.native(f"WIDTH_BUCKET({{}}, ARRAY[{starts}]::FLOAT8[])", x)
 
     def summed(self, function: str, value: str, window: str) -> str:
         # Only an exact type lets the sum move with its window, and not start again at each row.
@@ -209,35 +213,36 @@ class PostgresQuery(Query):
 
     # The finished query
 
-    def assembled(
-        self, steps: list[Step], results: list[Value]
-    ) -> tuple[list[list[str]], list[str]]:
+    def assembled(self, steps: list[Step]) -> Parts:
         source = self.relation("source")
         read, windows, later = ([step for step in steps if step.stage == i] for i in range(3))
         rows = f"{self.table} AS {source}"
+        # A feature's name is ambiguous here if the table already has such a column.
+        select = self.lines(f"SELECT {source}.*, {', '.join(steps[-1].selected)}", 0)
         if not windows:
-            body = self.selecting(f"{source}.*", results, 0) + self._lateral(rows, steps, 0)
-            return [], body + self.guard(results)
+            return [], select + self._lateral(rows, steps, 0)
         # Lateral subqueries see one row, so windows come in steps of their own. The table's row
         # goes through them as one value, since there is no way to select all but some columns.
-        row = self.relation("row")
-        values = [value for step in windows + later for value in step.joins + step.values]
-        used = {name for value in values + results for name in value.reads}
+        row, past = self.relation("row"), self.relation("windows")
+        used = {n for step in windows + later for v in step.joins + step.values for n in v.reads}
         carried = [f"{source} AS {row}", *(n for step in read for n in step.names if n in used)]
-        first = self.lines(f"{self.read_rows} AS (", 0) + self.selecting(", ".join(carried), [], 2)
-        common, last = self.chained(windows, self.read_rows)
-        body = self.selecting(f"({row}).*", results, 0) + self._lateral(last, later, 0)
-        return [first + self._lateral(rows, read, 2), *common], body + self.guard(results)
+        first = self.lines(f"{self.read_rows} AS (SELECT", 0) + self.lines(", ".join(carried), 2)
+        first += self._lateral(rows, read, 2)
+        common = [first, *self.chained(windows, self.read_rows, past)]
+        rows = f"{past} CROSS JOIN LATERAL (SELECT ({row}).*) AS {source}"
+        return common, select + self._lateral(rows, later, 0)
 
     def _lateral(self, rows: str, steps: Sequence[Step], indent: int) -> list[str]:
         lines = self.taking(rows, [], indent)
         for step in steps:
             lines += self.joining(step.joins, indent)
             for i in range(0, len(step.values), LAYER_VALUES):
-                lines += self.lines("CROSS JOIN LATERAL (", indent)
-                lines += self.selecting("", step.values[i : i + LAYER_VALUES], indent + 2)
+                lines += self.lines("CROSS JOIN LATERAL (SELECT", indent)
+                lines += self.listing(step.values[i : i + LAYER_VALUES], indent + 2)
                 # OFFSET 0 stops the planner from copying each value into every place that uses it.
-                lines += self.lines(f"OFFSET 0) AS {self.relation('step')}", indent)
+                is_made_up = step.selected[0] in self.values
+                end, label = ("OFFSET 0)", "step") if is_made_up else (")", "features")
+                lines += self.lines(f"{end} AS {self.relation(label)}", indent)
         return lines
 
     def loading(self, table: ConstantTable, path: Path) -> list[str]:

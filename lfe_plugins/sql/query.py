@@ -19,6 +19,7 @@ from lfe_plugins.table.strings import GAP, lowered, small_letters
 from lfe_plugins.table.zones import fixed_offset
 
 TERMS = 100  # Longer sums are made in stages, because databases limit an expression's depth.
+EXACT_DIGITS = 15  # A double holds any whole number of so many.
 SHORT = 80  # Plain arithmetic of this length is easier to read twice than to find by a name.
 # What str.split takes for a gap.
 SPACES = "[\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
@@ -32,18 +33,19 @@ class Query(Statement):
 
     title: ClassVar[str]
     brackets: ClassVar[str] = "[]"  # Around an array that is written as a string.
+    exponent: ClassVar[str] = "e0"  # What makes a numeral a DOUBLE.
     collation: ClassVar[str] = '"C"'
     side_suffix: ClassVar[str] = ".parquet"
     has_row_subqueries: ClassVar[bool] = True  # That search a table of constants for each row.
+    has_infinite_dates: ClassVar[bool] = True
 
     def __init__(
         self, table: Sequence[str], taken: Iterable[str], side_tables: bool = False
     ) -> None:
         super().__init__(table, taken, side_tables)
-        # By the name of a column's values: its tidy text, which is NULL if missing. And for a
-        # category its level's text, which is empty if missing, with the levels that are listed.
-        self.texts_of: dict[str, str] = {}
-        self.levels_of: dict[str, tuple[str, Sequence[str]]] = {}
+        self.texts_of: dict[str, str] = {}  # By the name of a column's values: its tidy text.
+        self._levels_of: dict[str, tuple[str, Sequence[str], str]] = {}
+        self._complete: set[str] = set()
         self._joined: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def refuse(self, name: str, why: str) -> InputError:
@@ -58,13 +60,14 @@ class Query(Statement):
         """For arithmetic with a DOUBLE."""
         if not math.isfinite(value):
             return self.double(f"'{float(value)}'")
-        # Without an exponent it is a decimal, which DuckDB rounds twice.
-        text = repr(float(value)).removesuffix(".0")
-        return text if "e" in text else f"{text}e0"
+        text = repr(float(value)).removesuffix(".0").replace("e+", "e")
+        # Without an exponent it is a decimal, and DuckDB rounds a long one twice.
+        return text if "e" in text or len(text) <= EXACT_DIGITS else text + self.exponent
 
     def constant(self, value: float) -> str:
         """A DOUBLE, wherever it stands."""
-        return self.number(value)
+        text = self.number(value)
+        return f"{text}e0" if math.isfinite(value) and "e" not in text else text
 
     def double(self, value: str) -> str:
         return f"CAST({value} AS DOUBLE PRECISION)"
@@ -110,6 +113,11 @@ class Query(Statement):
         """Without padding, and with one plain space for each gap."""
         return f"TRIM(REGEXP_REPLACE({text}, {self.spaces()}, ' ', 'g'))"
 
+    def blanked(self, text: str, words: Iterable[str]) -> str:
+        """A name for tidy text, which is made empty if it is one of these words."""
+        listed = "|".join(re.sub(r"([^\w #</>])", r"\\\1", word) for word in sorted(words) if word)
+        return self.let(self.replace(text, f"^({listed})$", ""), "clean")
+
     def text_of(self, values: str) -> str:
         """The SQL form of `strings.cell_text`, for the column whose values have this name."""
         return self.texts_of[values]
@@ -119,12 +127,13 @@ class Query(Statement):
         wanted = set(map(ord, ascii_lowercase + lowered(letters)))
         pairs = [pair for pair in small_letters().items() if pair[1] in wanted]
         capitals, small = (self.literal("".join(map(chr, codes))) for codes in zip(*pairs))
-        return self.let(f"TRANSLATE({text}, {capitals}, {small})", "lower")
+        lower = f"TRANSLATE({text}, {capitals}, {small})"
+        return self.derived(text, lower, "lower") if text in self.values else self.let(lower)
 
     def words(self, text: str, letters: str = "") -> str:
         """The SQL form of `Strings.words`, for finding words that are made of these letters."""
-        padded = f"' ' || {self.lowered(text, letters)} || ' '"
-        return self.let(self.replace(padded, GAP, " "), "words")
+        lower = self.lowered(text, letters)
+        return self.derived(lower, self.replace(f"' ' || {lower} || ' '", GAP, " "), "words")
 
     def spaces(self) -> str:
         return self.raw_text(r"[\t-\r\x1c-\x1f\x85\pZ]+")
@@ -187,6 +196,16 @@ class Query(Statement):
         x = value if is_plain else self.let(value)
         return self.let(f"CASE WHEN ABS({x}) <= {self.number(LARGEST)} THEN {x} END")
 
+    def complete(self, value: str) -> str:
+        """A name for a value that is never NULL."""
+        self._complete.add(name := self.let(value))
+        return name
+
+    def filled(self, name: str, fill: float | None) -> str:
+        if fill is None or name in self._complete:
+            return name
+        return f"COALESCE({name}, {self.number(fill)})"
+
     def times(self, a: str, b: str) -> str:
         return f"{a} * {b}"
 
@@ -216,7 +235,7 @@ class Query(Statement):
 
     def interpolate(self, x: str, knots: np.ndarray, heights: np.ndarray, missing: float) -> str:
         """`np.interp`, operation for operation."""
-        number = self.number
+        number, x = self.number, self.short(x)
         with np.errstate(all="ignore"):
             slopes = np.diff(heights) / np.diff(knots)
         lines = (
@@ -225,11 +244,16 @@ class Query(Statement):
             for start, end, slope, height in zip(knots, knots[1:], slopes, heights)
             if end > start
         )
-        return (
+        return self.complete(
             f"CASE WHEN {x} IS NULL THEN {number(missing)} "
             f"WHEN {x} < {number(knots[0])} THEN {number(heights[0])} "
             f"{' '.join(lines)} ELSE {self.constant(heights[-1])} END"
         )
+
+    def band(self, x: str, edges: np.ndarray) -> str:
+        """How many of the ordered edges lie below x, or NULL. There must be an edge."""
+        starts = np.floor(edges) + 1 if x in self._levels_of else np.nextafter(edges, np.inf)
+        return self.let(self.reached(x, ", ".join(map(self.number, starts))), "band")
 
     def summed(self, function: str, value: str, window: str) -> str:
         return f"{function}({value}) {window}"
@@ -245,9 +269,17 @@ class Query(Statement):
     def subscript(self, array: str, position: str) -> str:
         return self.native("{}[{}]", array, f"{position} + 1")
 
+    def key_of(self, text: str, levels: Sequence[str], missing: str) -> str:
+        """A name for the text's `position` among the levels. It is NULL for the word `missing`."""
+        known = f"{text} <> {self.literal(missing)}"
+        key = self.named(f"CASE WHEN {known} THEN {self.position(text, levels)} END", "number")
+        self._levels_of[key] = text, levels, missing
+        return key
+
     def is_known(self, value: str) -> str:
-        if value in self.levels_of:
-            return f"{self.levels_of[value][0]} <> ''"
+        if value in self._levels_of:
+            text, _, missing = self._levels_of[value]
+            return f"{text} <> {self.literal(missing)}"
         return f"{value} IS NOT NULL"
 
     def position(self, key: str, listed: Constants) -> str:
@@ -284,10 +316,10 @@ class Query(Statement):
 
     def _by_level(self, key: str, cells: Constants) -> tuple[str, Constants]:
         """A category is looked up by its levels' text, which a reader knows."""
-        if key in self.levels_of and isinstance(cells, np.ndarray):
-            level, levels = self.levels_of[key]
+        if key in self._levels_of and isinstance(cells, np.ndarray):
+            text, levels, missing = self._levels_of[key]
             if (np.isnan(cells) | np.isin(cells, np.arange(len(levels)))).all():
-                return level, ["" if math.isnan(at) else levels[int(at)] for at in cells.tolist()]
+                return text, [missing if math.isnan(i) else levels[int(i)] for i in cells.tolist()]
         return self.named(key), cells
 
     def _scan(
@@ -314,25 +346,21 @@ class Query(Statement):
         self, keys: Sequence[str], cells: list[Constants], results: list[Constants]
     ) -> Sequence[str]:
         """`lookup` among many cells, with NULL for other keys."""
-        sought, columns = list(keys), {}
-        for i, column in enumerate(cells):
+        sought: list[str] = []
+        columns = {}
+        for i, (key, column) in enumerate(zip(keys, cells), 1):
             if isinstance(column, np.ndarray) and np.isnan(column).any():
                 # No value is infinite, so infinity can stand for NULL and still be compared.
-                sought[i], column = (
-                    f"COALESCE({keys[i]}, {self.number(np.inf)})",
-                    np.fmin(column, np.inf),
-                )
-            columns[f"key{i + 1}"] = column
-        values = {f"value{i + 1}": result for i, result in enumerate(results)}
+                key, column = f"COALESCE({key}, {self.number(np.inf)})", np.fmin(column, np.inf)
+            key = self.named(key, "key")
+            sought.append(self.renamed(key, "key") if key in sought else key)
+            columns[f"key{i}"] = column
+        values = {f"value{i}": result for i, result in enumerate(results, 1)}
         table = self.constant_table(list(columns), **columns, **values)
         if (table, *sought) not in self._joined:
-            names = self.new_names(*["key"] * len(keys), *["found"] * len(results))
-            on = self.carried(" AND ".join(map("{} = {}".format, names, sought)))
-            alias = self.relation(f"{self.label}_row")
-            self.add(
-                f"LEFT JOIN {table} AS {alias}({', '.join(names)}) ON {on}", names, is_join=True
-            )
-            self._joined[(table, *sought)] = names[len(keys) :]
+            names = self._joined[(table, *sought)] = self.new_names(*["found"] * len(results))
+            rows = f"{table} AS {self.relation('lookup')}({', '.join([*sought, *names])})"
+            self.add(f"NATURAL LEFT JOIN {rows}", names, is_join=True)
         return self._joined[(table, *sought)]
 
     def aggregate(self, values: Sequence[str], rows: str) -> list[str]:
@@ -382,6 +410,10 @@ class Query(Statement):
         """`epoch` of either group, in range, if that needs no test. Other types are an error."""
         return None
 
+    def reached(self, x: str, starts: str) -> str:
+        """How many of these ordered numbers are at most x, or NULL."""
+        raise NotImplementedError
+
     def raw_text(self, value: str) -> str:
         """A literal of text that holds backslashes, but no quote."""
         raise NotImplementedError
@@ -391,7 +423,7 @@ class Query(Statement):
         raise NotImplementedError
 
     def composed(self, text: str) -> str:
-        """In Unicode's form NFC."""
+        """In Unicode's form NFC. NULL may become empty."""
         raise NotImplementedError
 
     def runs(self, starts: str, length: int, columns: dict[str, np.ndarray]) -> str:

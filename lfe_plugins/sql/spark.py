@@ -14,6 +14,8 @@ from sqlglot import exp
 from lfe_plugins.errors import InputError
 from lfe_plugins.sql.constants import Constants, ConstantTable, type_of
 from lfe_plugins.sql.query import Query, TypeGroup
+from lfe_plugins.sql.statement import Parts
+from lfe_plugins.sql.values import Step
 from lfe_plugins.table.zones import DAY
 
 TYPES = {
@@ -28,8 +30,8 @@ class SparkQuery(Query):
     dialect, title = "spark", "Spark SQL"
     naming_rule = "Spark ignores case in names"
     by_code = r"[\\\0-\x1f']|\$(?=\{)"  # Spark fills in ${name} before it parses a query.
-    without, computed_once, collation = "EXCEPT", "", "UTF8_BINARY"
-    has_row_subqueries = False
+    computed_once, collation = "", "UTF8_BINARY"
+    has_row_subqueries = has_infinite_dates = False
 
     def stored_name(self, name: str) -> str:
         return name.lower()
@@ -39,10 +41,15 @@ class SparkQuery(Query):
             raise InputError(f"Spark would take the ${{ in {name!r} for a variable. Rename it.")
         return super().quoted(name)
 
-    def required(self, name: str) -> str | None:
+    def assembled(self, steps: list[Step]) -> Parts:
         # Without such a column, these names are functions.
-        is_function = re.fullmatch(r"(?i)current_\w+|(session_)?user", name)
-        return f"column_to_rename.{self.column(name)}" if is_function else None
+        functions = re.compile(r"(?i)current_\w+|(session_)?user")
+        read = list(filter(functions.fullmatch, self.columns_read))
+        names = steps[-1].selected + [f"{self.features}.{self.column(name)}" for name in read]
+        made_up = [name for step in steps for name in step.names if name in self.values]
+        columns = f"* EXCEPT ({', '.join(made_up)})" if made_up else "*"
+        # A feature's name is ambiguous here if the table already has such a column.
+        return self.guarded(steps, columns, f"STRUCT({', '.join(names)}) IS NOT NULL")
 
     def adapted(self, tree: exp.Expr) -> exp.Expr:
         root = exp.Paren(this=tree)
@@ -53,6 +60,8 @@ class SparkQuery(Query):
             elif not (isinstance(node.parent, exp.Cast) and node.parent.is_type("int", "bigint")):
                 is_small = exp.Abs(this=node.this.copy()) < exp.Literal.number(WHOLE)
                 node.replace(exp.If(this=is_small, true=node.copy(), false=node.this.copy()))
+        for key in root.find_all(exp.Ordered):
+            key.set("nulls_first", True)  # The default. Rows without a time get no result.
         return root.this.pop()
 
     # Constants
@@ -70,6 +79,9 @@ class SparkQuery(Query):
 
     def subscript(self, array: str, position: str) -> str:
         return self.native("{}[{}]", array, position)
+
+    def reached(self, x: str, starts: str) -> str:
+        return self.native(f"AGGREGATE(ARRAY({starts}), 0, (n, edge) -> n + INT({{}} >= edge))", x)
 
     def sums(
         self, values: Sequence[str], text: str, terms: list[str], points: Mapping[str, Constants]
@@ -168,8 +180,5 @@ class SparkQuery(Query):
 
     def composed(self, text: str) -> str:
         # Spark has no function for it, but ships ICU.
-        return self.native(
-            "CASE WHEN OCTET_LENGTH({0}) > LENGTH({0}) THEN "
-            "REFLECT('com.ibm.icu.text.Normalizer', 'compose', {0}, FALSE) ELSE {0} END",
-            self.let(text, "spaced"),
-        )
+        compose = "REFLECT('com.ibm.icu.text.Normalizer', 'compose', {}, FALSE)"
+        return self.native(compose, f"COALESCE({text}, '')")

@@ -18,11 +18,16 @@ from lfe_plugins.sql.values import Step, Value, arranged
 WRITTEN_IN = "postgres"  # The nearest to standard SQL.
 ARGUMENTS = 100  # The most that a function takes in PostgreSQL.
 FEW = 24  # Up to this many constants are quicker to scan than to look up, and easy to read.
+SHORT_LABEL = 12  # With a longer one, a piece of a curve seldom fits on a line.
 HEADING = (
     "Features by lfe-plugins, each under its formula. A number beyond float32's range is missing. "
     "If a column's type or value is refused, give its type: to_sql(types=), or lfe sql --type."
 )
+GUARD = "This drops no row. It fails if a column is absent, or has a name like those above."
 _STAND_IN = re.compile(r"\b_[vct]\d+\b")
+
+# The lines of each common table expression, without its last bracket; and of the main SELECT.
+Parts = tuple[list[list[str]], list[str]]
 
 
 class Statement:
@@ -36,9 +41,7 @@ class Statement:
     dialect: ClassVar[str]
     naming_rule: ClassVar[str]  # Why two names can be the same to the database.
     by_code: ClassVar[str] = r"[\\\0-\x1f]"  # So that no setting or client can end a string early.
-    without: ClassVar[str] = "EXCLUDE"
     computed_once: ClassVar[str] = "MATERIALIZED "
-    keeps_order: ClassVar[bool] = False  # Whether its users expect a table's order to be kept.
 
     def __init__(
         self, table: Sequence[str], taken: Iterable[str], side_tables: bool = False
@@ -50,6 +53,7 @@ class Statement:
                 self.prefix += "_"
         self.values: dict[str, Value] = {}
         self.stage, self.label, self.about = 0, "value", ""
+        self.columns_read: dict[str, None] = {}
         self._has_side_tables = side_tables
         self._named: dict[str, tuple[str, ...]] = {}
         self._natives: list[str] = []
@@ -59,10 +63,10 @@ class Statement:
         self._subjects: dict[str, dict[str, str]] = {}
         self._copies: Counter[str] = Counter()
         self._tables: dict[str, ConstantTable] = {}
-        self._read: dict[str, None] = {}
         self._used_tables: list[str] = []
         self.table = self.verbatim(".".join(map(self.quoted, table)))
         self.read_rows = self.relation("columns")  # The last step before the window functions.
+        self.features = self.relation("features")
 
     def describe(self, label: str, about: str = "") -> None:
         """What the values from now on are named after, and the comment that they get."""
@@ -94,7 +98,7 @@ class Statement:
         return exp.to_identifier(name, quoted=True).sql(self.dialect)
 
     def column(self, name: str) -> str:
-        self._read[name] = None
+        self.columns_read[name] = None
         return self.verbatim(self.quoted(name))
 
     def unbroken(self, fragment: str) -> str:
@@ -145,6 +149,27 @@ class Statement:
         self.values[name].keeps_name = True
         return name
 
+    def derived(self, origin: str, value: str, label: str) -> str:
+        """As `let`, for what any feature may make of the value `origin`. It is named after that."""
+        label = f"{self._labels[origin]}_{label}"
+        return self.shared(value, label, self.values[origin].about)
+
+    def shared(self, value: str, label: str, about: str = "") -> str:
+        """As `let`, but not named after whichever column or feature needs it first."""
+        name = self.let(value)
+        self._labels[name], self.values[name].about = label, about
+        return name
+
+    def renamed(self, name: str, label: str) -> str:
+        """Another name for a value."""
+        names = self.new_names(label)
+        self.add(name, names, keeps_name=True)
+        return names[0]
+
+    def short(self, name: str) -> str:
+        """The value, under a name that can stand twice in a line of long numbers."""
+        return name if len(self._labels[name]) <= SHORT_LABEL else self.renamed(name, "x")
+
     def new_names(self, *labels: str) -> tuple[str, ...]:
         names = tuple(f"_v{len(self._labels) + i}" for i in range(len(labels)))
         self._labels.update({n: f"{self.label}_{own}".strip("_") for n, own in zip(names, labels)})
@@ -187,54 +212,40 @@ class Statement:
         # Of those with one label, the last is the finished value, and so gets no number.
         finished = {self._labels[v.names[0]]: v.names[0] for step in steps for v in step.values}
         self._spelt(" ".join([*finished.values(), *(n for step in steps for n in step.names)]))
-        lines = comment(HEADING)
-        common, body = self.assembled(steps, results)
+        if not steps or steps[-1].values or steps[-1].stage == 1:
+            steps.append(Step(self.stage))
+        steps[-1].values = results
+        common, body = self.assembled(steps)
         inline = (name for name in self._used_tables if not self.goes_aside(self._tables[name]))
-        common = [*map(self._definition, inline), *common]
-        for i, part in enumerate(common):
-            lines += ["WITH"] * (not i) + part + [")" + "," * (i < len(common) - 1)]
-        return "\n".join(lines + body)
+        common, lines = [*map(self._definition, inline), *common], comment(HEADING)
+        for i, (head, *rest) in enumerate(common):
+            lines += [f"{'),' if i else 'WITH'} {head}", *rest]
+        return "\n".join(lines + [")"] * bool(common) + body)
 
     @property
     def side_tables(self) -> list[ConstantTable]:
         """Those that the finished query reads."""
         return list(filter(self.goes_aside, map(self._tables.__getitem__, self._used_tables)))
 
-    def assembled(
-        self, steps: list[Step], results: list[Value]
-    ) -> tuple[list[list[str]], list[str]]:
-        """Common table expressions, each without its last bracket; then the main SELECT."""
-        made_up = [name for step in steps for name in step.names]
-        values = [value for step in steps for value in step.joins + step.values] + results
-        order = []
-        if self.keeps_order and any(v.is_join or v.stage or "SELECT" in v.text for v in values):
-            self.describe("row")
-            order = list(self.new_names("number"))
-            steps[0].values.append(Value("ROW_NUMBER() OVER ()", (*order,), "", 0))
-        last = steps.pop().joins if not steps[-1].values and steps[-1].stage != 1 else []
-        common, rows = self.chained(steps, self.table)
-        first = f"* {self.without} ({', '.join(made_up + order)})"
-        body = self.selecting(first, results, 0) + self.taking(rows, last, 0) + self.guard(results)
-        return common, body + [f"ORDER BY {self._spelt(name)}" for name in order]
-
-    def chained(self, steps: Sequence[Step], rows: str) -> tuple[list[list[str]], str]:
-        """A common table expression for each step, and the name of the last."""
+    def chained(self, steps: Sequence[Step], rows: str, last: str) -> list[list[str]]:
+        """A common table expression for each step. The `last` name is the last one's."""
         common = []
         for i, step in enumerate(steps):
-            is_last_read = step.stage == 0 and any(s.stage for s in steps[i + 1 : i + 2])
-            name = self.read_rows if is_last_read else self.relation(f"step{i + 1}")
-            lines = self.selecting("*", step.values, 2) + self.taking(rows, step.joins, 2)
-            common.append(self.lines(f"{name} AS (", 0) + lines)
+            name = last if step is steps[-1] else self.relation(f"step{i + 1}")
+            if step.stage == 0 and step is not steps[-1] and steps[i + 1].stage:
+                name = self.read_rows
+            head = self._spelt(f"{name} AS (SELECT *{',' * bool(step.values)}")
+            common.append([head, *self.listing(step.values), *self.taking(rows, step.joins, 2)])
             rows = name
-        return common, rows
+        return common
 
-    def selecting(self, first: str, values: Sequence[Value], indent: int) -> list[str]:
-        lines, about = self.lines(f"SELECT {first}{',' * bool(first and values)}", indent), ""
+    def listing(self, values: Sequence[Value], indent: int = 2) -> list[str]:
+        lines, about = [], ""
         for value in values:
             if value.about != about or value.names[0] not in self.values:
-                lines += comment(value.about, indent + 2) or [""]
+                lines += comment(value.about, indent)
             end = "," * (value is not values[-1])
-            lines += self.lines(f"{value.text} AS {value.names[0]}{end}", indent + 2)
+            lines += self.lines(f"{value.text} AS {value.names[0]}{end}", indent)
             about = value.about
         return lines
 
@@ -244,24 +255,20 @@ class Statement:
     def joining(self, joins: Sequence[Value], indent: int) -> list[str]:
         return [x for j in joins for x in comment(j.about, indent) + self.lines(j.text, indent)]
 
-    def guard(self, results: Sequence[Value]) -> list[str]:
-        """True, but the database calls a name ambiguous if the table already has such a column."""
-        new = [result.names[0] for result in results]
-        names = [*new, *filter(None, map(self.required, self._read))]
-        check = (
-            f"SELECT {', '.join(names)} FROM {self.table} AS column_to_rename CROSS JOIN "
-            f"(SELECT {', '.join(f'NULL AS {name}' for name in new)}) AS new_feature WHERE FALSE"
-        )
-        about = "This drops no row. It fails if a column is absent, or is named like a feature."
-        return [*comment(about), "WHERE NOT EXISTS (", *self.lines(check, 2), ")"]
+    def guarded(self, steps: list[Step], columns: str, guard: str) -> Parts:
+        """A chain of steps, and a SELECT of these columns of the last."""
+        select = self.lines(f"SELECT {columns} FROM {self.features}", 0)
+        body = select + comment(GUARD) + self.lines(f"WHERE {guard}", 0)
+        return self.chained(steps, self.table, self.features), body
 
     def lines(self, text: str, indent: int) -> list[str]:
         return wrapped(text, indent, self._spelt)
 
     def _definition(self, name: str) -> list[str]:
         table = self._tables[name]
-        head = self.lines(f"{name} AS {self.computed_once}(", 0)
-        return comment(table.about) + head + [f"  {self._spelt(x)}" for x in self.rows_of(table)]
+        first, *rows = map(self._spelt, self.rows_of(table))
+        head = f"{self._spelt(name)} AS {self.computed_once}({first}"
+        return [head, *comment(table.about, 2), *rows]
 
     def _spelt(self, text: str) -> str:
         return _STAND_IN.sub(lambda found: self._spelling(found[0]), text)
@@ -296,9 +303,9 @@ class Statement:
         """What the database keeps of a name when it compares names."""
         raise NotImplementedError
 
-    def required(self, name: str) -> str | None:
-        """What fails unless the table has this very column, if its plain name might not."""
-        return None
+    def assembled(self, steps: list[Step]) -> Parts:
+        """The last step's values are the features."""
+        raise NotImplementedError
 
     def rows_of(self, table: ConstantTable) -> list[str]:
         """The lines of a SELECT of the table's rows, in this dialect."""

@@ -10,7 +10,7 @@ from functools import cache
 
 NAME = re.compile(r"\b_v\d+\b")
 LONGEST_PART = 400  # A longer value keeps its name, as databases limit an expression's depth.
-_REPEATS = re.compile(r"SELECT|->")  # A subquery or a lambda computes its parts many times.
+_REPEATS = re.compile(r"SELECT|->| FOR ")  # A subquery or a lambda computes its parts many times.
 
 
 @dataclass(eq=False)
@@ -41,6 +41,10 @@ class Step:
     @property
     def names(self) -> list[str]:
         return [name for value in self.joins + self.values for name in value.names]
+
+    @property
+    def selected(self) -> list[str]:
+        return [value.names[0] for value in self.values]
 
 
 def arranged(
@@ -86,6 +90,8 @@ def in_steps(values: Iterable[Value]) -> list[Step]:
             steps.append(Step(value.stage))
         (steps[place].joins if value.is_join else steps[place].values).append(value)
         places.update(dict.fromkeys(value.names, (place, value.is_join)))
+    for step in steps:
+        step.values.sort(key=lambda value: bool(value.about))  # Nothing under another's comment.
     return steps
 
 

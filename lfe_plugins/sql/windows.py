@@ -21,7 +21,7 @@ class Stack:
         """A name that only other values of the stack can read."""
         text = self._query.carried(value)
         if text not in self._values:
-            self._values[text] = Value(text, self._query.new_names("both_sides"), "", 0)
+            self._values[text] = Value(text, self._query.new_names("sides"), "", 0)
         return self._values[text].names[0]
 
     def joined(self, on: Sequence[str], values: Sequence[str]) -> list[str]:
@@ -30,12 +30,8 @@ class Stack:
         for step in in_steps(self._values.values()):
             selected = ", ".join(f"{value.text} AS {value.names[0]}" for value in step.values)
             rows = f"SELECT *, {selected} FROM ({rows}) AS sides"
-        keys, names = query.new_names(*["key"] * len(on)), query.new_names(*[""] * len(values))
-        pairs = zip([*on, *(f"MAX({value})" for value in values)], keys + names)
-        text = (
-            f"LEFT JOIN (SELECT {', '.join(map(' AS '.join, pairs))} FROM ({rows}) AS sides "
-            f"GROUP BY {', '.join(on)}) AS {query.relation('sides')} "
-            f"ON {' AND '.join(map(' = '.join, zip(on, keys)))}"
-        )
-        query.add(text, keys + names, is_join=True)
+        keys, names = ", ".join(dict.fromkeys(on)), query.new_names(*[""] * len(values))
+        found = ", ".join(map("MAX({}) AS {}".format, values, names))
+        rows = f"SELECT {keys}, {found} FROM ({rows}) AS sides GROUP BY {keys}"
+        query.add(f"NATURAL LEFT JOIN ({rows}) AS {query.relation('sides')}", names, is_join=True)
         return list(names)

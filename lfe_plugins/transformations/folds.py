@@ -61,8 +61,7 @@ class Fold(Transformation):
     def sql(self, query: Query, *inputs: str) -> str:
         fold = ""
         for x, edges in zip(inputs, self.edges):
-            cases = [f"WHEN {x} > {query.number(e)} THEN {i}" for i, e in enumerate(edges, 1)]
-            own = f"CASE {' '.join(reversed(cases))} ELSE 0 END" if cases else "0"
+            own = f"COALESCE({query.band(x, edges)}, 0)" if len(edges) else "0"
             fold = f"({fold}) * {len(edges) + 1} + {own}" if fold else own
         return query.double(fold)
 

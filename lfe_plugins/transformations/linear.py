@@ -56,12 +56,11 @@ class WeightedSum(Transformation):
     def sql(self, query: Query, *inputs: str) -> list[str]:
         ranges = (map(query.number, v) for v in (self.lows, self.centres, self.highs))
         clipped = [
-            f"LEAST(GREATEST(COALESCE({x}, {centre}), {low}), {high})"
+            query.derived(x, f"LEAST(GREATEST(COALESCE({x}, {centre}), {low}), {high})", "clipped")
             for x, low, centre, high in zip(inputs, *ranges)
         ]
-        return [
-            query.total(list(map(query.scaled, clipped, w, self.centres))) for w in self.weights
-        ]
+        terms = (list(map(query.scaled, clipped, w, self.centres)) for w in self.weights)
+        return [query.complete(query.total(each)) for each in terms]
 
     @property
     def sql_is_in_range(self) -> bool:

@@ -119,7 +119,7 @@ class NumberIn(OfText):
                 query.let(f"{first} * COALESCE({own}, {shared}, 1)"),
                 query.let(f"{last} * COALESCE({other}, {own}, 1)"),
             )
-        return f"CASE WHEN {last} > {first} THEN ({first} + {last}) / 2 ELSE {first} END"
+        return f"({first} + GREATEST({first}, {last})) / 2"
 
     def check(self, inputs: int, classes: int) -> None:
         require(1 <= self.place <= MAX_PLACE, f"the place must be from 1 to {MAX_PLACE}")

@@ -166,8 +166,9 @@ class Part(OfText):
     def measure_sql(self, query: Query, text: str) -> str:
         small = query.lowered(text, self.separator + "".join(self.levels))
         separator = query.literal(lowered(self.separator))
-        part = query.let(f"TRIM(SPLIT_PART({small}, {separator}, {self.place}))", "text")
-        return f"CASE WHEN {text} IS NOT NULL THEN {query.position(part, self.levels)} END"
+        part = f"TRIM(SPLIT_PART({small}, {separator}, {self.place}))"
+        # No part has capitals.
+        return query.key_of(query.named(f"COALESCE({part}, 'NA')"), self.levels, missing="NA")
 
     def stores(self, inputs: int) -> Stored:
         return Stored([0])

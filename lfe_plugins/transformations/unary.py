@@ -193,9 +193,7 @@ class Band(Unary):
         return np.where(np.isnan(x), np.nan, np.searchsorted(self.edges, x))
 
     def sql(self, query: Query, x: str) -> str:
-        bands = (f"WHEN {x} <= {query.number(edge)} THEN {i}" for i, edge in enumerate(self.edges))
-        last = query.constant(len(self.edges))
-        return f"CASE {' '.join(bands)} WHEN {x} IS NOT NULL THEN {last} END"
+        return query.double(query.band(x, self.edges))
 
     def stores(self, inputs: int) -> Stored:
         return Stored()

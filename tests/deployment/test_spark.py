@@ -13,7 +13,7 @@ from event_tables import event_table
 from event_tables import recipe_of as history_recipe
 from queries import DOUBLE, ODD, assert_same, recipe_of
 from test_history_sql import TYPES as EVENT_TYPES
-from test_sql import CASES, TYPES, fit, rows_to_score
+from test_sql import CASES, TYPES, banded, fit, rows_to_score
 from test_sql_cells import BIG, ISO, WORDS, category, dates
 from test_time_zones import in_zone, instants, moments
 from texts import scrambled, text_features
@@ -68,6 +68,11 @@ def test_fills_and_side_tables_without_ansi(spark, rows, tmp_path):
     spark.run_script(tmp_path / SCRIPT)
     with spark.setting(ANSI, False):
         assert_equals_python(spark, recipe, rows, "scored", side_tables=tmp_path)
+
+
+def test_a_band_holds_its_upper_edge(spark):
+    recipe, frame = banded()
+    assert_equals_python(spark, recipe, loaded(spark, frame, [DOUBLE]))
 
 
 def test_neighbour_rates_are_refused_by_name():
@@ -174,11 +179,12 @@ def test_what_cannot_be_read_is_an_error_and_never_null(spark, ansi):
 
 
 def test_names_and_levels_stay_text(spark):
-    names = [name for name in ODD if name != "É"] + ["a.b", "tick`", "entry", "user"]
+    names = [name for name in ODD if name != "É"] + ["a.b", "tick`", "entry", "user", "edge", "n"]
     levels = [*ODD, "${env:HOME}", "${spark.master}", "ends\\"]
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, len(names))), columns=names)
     frame["many"], frame["few"] = np.resize(levels, 300), np.resize(levels[2:5] + levels[-3:], 300)
     features = [Feature(t.Tanh, (i,)) for i in range(len(names))]
+    features.append(Feature(t.Band, (0,), (("bands", 4),)))
     features += [Feature(t.GroupMean, (0, len(names) + i)) for i in range(2)]
     recipe = recipe_of(features, frame)
     hostile = (replace(o, formula=levels[i % len(levels)]) for i, o in enumerate(recipe.outputs))

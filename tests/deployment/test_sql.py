@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -214,6 +215,43 @@ def test_values_worked_out_by_hand(database):
         [100, 100, "y", 1, 10_000],
         [3, 0, None, None, 0],
     ]
+
+
+def banded():
+    """A recipe, and rows at each of its edges and just beside them."""
+    edges = np.array([-2.5, -5e-324, 0, 1e-4, 0.1, 7, 123456789012.5, 3e38])
+    frame = pd.DataFrame({"x": np.r_[edges, np.nextafter(edges, -1e99), np.nextafter(edges, 1e99)]})
+    recipe = fit(each(t.Band, (0,), bands=2), frame)
+    steps = (replace(recipe.steps[0], transformation=t.Band(edges)),)
+    return replace(recipe, steps=steps), frame.reindex(range(len(frame) + 1))
+
+
+def test_a_band_holds_its_upper_edge(database):
+    recipe, frame = banded()
+    assert recipe.features(frame)[:8, 0].tolist() == list(range(8))
+    database.load("t", frame, [DOUBLE])
+    assert_equals_python(database, recipe, frame)
+
+
+def test_short_constants_are_read_as_the_nearest_double(database):
+    numbers = [
+        round(x, i % 15) for i, x in enumerate(np.random.default_rng(0).lognormal(0, 4, 300))
+    ]
+    query = DIALECTS[database.dialect](["t"], [])
+    sums = ", ".join(f"{query.double('0')} + {query.number(x)}" for x in numbers)
+    assert database.rows(f"SELECT {sums}").iloc[0].tolist() == numbers
+
+
+def test_a_lookup_that_lists_nothing(database):
+    frame = pd.DataFrame({"x": np.arange(12) / 7})
+    database.load("t", frame, [DOUBLE])
+    assert_equals_python(database, fit(each(t.Count, (0,)), frame, keep_rows=False), frame)
+
+
+def test_lookups_by_one_key_twice_and_by_a_part(database, rows):
+    part = each(t.Part, (TOWN,), separator=" ", place=2)[0]
+    recipe = fit(each(t.Count, (TOWN, TOWN), (MANY, MANY), (part,), (part, SMALL)))
+    assert_equals_python(database, recipe, rows, "scored")
 
 
 @pytest.mark.parametrize("size", [0, 1])

@@ -11,11 +11,13 @@ from lfe_plugins.transformations import Feature
 
 
 def test_odd_names_stay_names(database):
-    names = [name for name in ODD if name != "É"] + ["select", "a.b", "point", "code", "axis0"]
+    names = [name for name in ODD if name != "É"] + ["select", "a.b", "point", "code", "edge"]
+    names += ["axis0", "elfen"]
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, len(names))), columns=names)
     database.connection.execute('CREATE SCHEMA IF NOT EXISTS "My.schema"')
     database.load('"My.schema"."a ""b""; DROP TABLE t"', frame, [DOUBLE] * len(names))
     features = [Feature(t.Square, (i,)) for i in range(len(names))]
+    features.append(Feature(t.Band, (0,), (("bands", 4),)))
     settings = (("stretch", (1, 2)), ("categorical", (False, False)))
     features.append(Feature(t.NeighbourRate, (0, 1), settings, (1, 8, 2, 100.0, 0.1)))
     assert_equals_python(
@@ -104,6 +106,14 @@ def test_a_table_that_already_has_a_feature_is_refused(database):
     database.load("t", frame.assign(**{recipe.names[1]: 0.0}), [DOUBLE] * 3)
     with pytest.raises(Exception, match=r'(?i)(?=.*(ambiguous|duplicate)).*"square\(b\)"'):
         database.rows(recipe.to_sql("t", database.dialect))
+
+
+@pytest.mark.parametrize("name", ["_lfe_a", "_LFE_A"])
+def test_a_new_column_is_never_read_in_place_of_a_steps_value(duckdb, name):
+    recipe, frame = squares(["a"], read=[0])
+    duckdb.load("t", frame.assign(**{name: 100.0}), [DOUBLE] * 2)
+    with pytest.raises(duckdb.error, match="same number of result columns"):
+        duckdb.rows(recipe.to_sql("t"))
 
 
 @pytest.mark.parametrize("kind", ["TIME", "TEXT"])

@@ -26,8 +26,26 @@ def test_a_feature_looks_like_its_formula():
   -- log(abs(debt))
   LN(NULLIF(ABS(_lfe_debt), 0)) AS "log(abs(debt))",
   -- count(plan)
-  CASE _lfe_plan WHEN 'free' THEN 5e0 WHEN 'pro' THEN 7e0 ELSE 1e0 END AS "count(plan)"
+  CASE _lfe_plan WHEN 'free' THEN 5 WHEN 'pro' THEN 7 ELSE 1e0 END AS "count(plan)"
 """ in recipe_of(features, frame).to_sql("t")
+
+
+def test_a_part_is_looked_up_by_its_text():
+    frame = pd.DataFrame({"car": ["Audi A4"] * 5 + ["Fiat 500"] * 7})
+    make = Feature(t.Part, (0,), (("separator", " "), ("place", 1)))
+    query = recipe_of([Feature(t.Count, (make,))], frame).to_sql("t")
+    assert "CASE _lfe_part WHEN 'audi' THEN 5 WHEN 'fiat' THEN 7 ELSE 1e0 END" in query
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_curve_has_a_line_for_each_knot_however_long_its_columns_name(dialect):
+    frame = pd.DataFrame({"the highest temperature of the year": np.arange(12) / 4})
+    knots = np.arange(12) * 1.5 + 1000.25
+    shape = {"knots": (*knots,), "heights": (*np.sin(knots).round(4),), "missing": 0.0, "label": 1}
+    recipe = fit([Feature(t.Curve, (0,), (*shape.items(),))], frame, model="linear")
+    lines = recipe.to_sql("t", dialect).splitlines()
+    assert sum(" < " in line and " THEN " in line for line in lines) == len(knots)
+    assert max(map(len, lines)) <= 100 and "COALESCE" not in "".join(lines)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
