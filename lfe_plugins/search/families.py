@@ -76,9 +76,9 @@ class Screen:
 
     def _for_trees(self, wanted: Collection[str]) -> Families:
         """Families are picked apart: trees can use two features that say much the same."""
-        worth = settings.WORTH_A_REFIT * self.residual.loss() * (len(wanted) == len(FAMILIES))
+        worth = settings.WORTH_A_REFIT * self.residual.loss() * (wanted is FAMILIES)
         is_summed = SUMMARY in wanted and not self.residual.is_logistic
-        summed_up = summary(self.space, self.residual) if is_summed else []
+        summed_up = summary(self.space, self.residual, self.suggested) if is_summed else []
         self.known = self.bare
         explain(self.residual, self.known, self.least / 2)
         families = {}
@@ -98,7 +98,7 @@ class Screen:
             explain(self.residual, picked, self.least / 2)
         if summed_up:
             families[SUMMARY] = summed_up
-            self.known = self.known + self._counted(choice.candidate for choice in summed_up)
+            self.known = [*self.known, summed_up[0].candidate]
         formulas, keyed = (
             self._formulas_and_lookups() if {FORMULAS, LOOKUPS} & {*wanted} else ([], [])
         )

@@ -58,6 +58,18 @@ def test_trees_get_the_plain_formula_behind_a_label_that_is_a_sum(model, seed):
     assert set(pick.columns) == {"x0", "x1", "x2"} and pick.held_out > 0.2
 
 
+def test_a_summary_follows_the_weights_and_may_be_the_users_own():
+    X, random = table(1_500)
+    y, counts = X.x0 + 2 * X.x1 - X.x2 + random.normal(0, 0.1, len(X)), X.index % 2 == 0
+    mixed = y.where(counts, 5 * X.x3 + 5 * X.x4)
+    lfe = LFETransformer().fit(X, mixed, sample_weight=np.where(counts, 1, 1e-4))
+    assert lfe.verdict_.helped and set(lfe.findings_.picks[0].columns) == {"x0", "x1", "x2"}
+    lfe = LFETransformer(suggestions=["x0 + 2 * x1 - x2 + 0.2 * x0 * x1"])
+    lfe.fit(X, y + 0.2 * X.x0 * X.x1)
+    assert lfe.verdict_.helped and "0.2" in lfe.recipe_.outputs[0].formula
+    assert lfe.findings_.picks[0].transformation != "linear_score"
+
+
 def test_a_summary_keeps_to_the_limits():
     X, random = table(800)
     y = X.x0 + 2 * X.x1 - 0.15 * X.x2 + random.normal(0, 0.1, len(X))

@@ -25,30 +25,32 @@ MOST_TERMS = 8
 TERM_PRICE = 0.02  # Of the squared error that the earlier terms leave.
 
 
-def summary(space: SearchSpace, residual: Residual) -> list[Choice]:
+def summary(space: SearchSpace, residual: Residual, suggested: list[Candidate]) -> list[Choice]:
     """The best such formula, or none. Its boost is the guide's error over its own."""
     rows = np.flatnonzero(residual.weights)
     rows = rows[:: 1 + len(rows) // ROWS]
     if not len(rows) or not np.ptp(aims := space.target.aims()[rows]):
         return []
-    labels = rankdata(aims)
+    labels, weights = rankdata(aims), residual.weights[rows]
 
     def disorder(values: np.ndarray) -> float:
         """Trees read only the order of a feature's values."""
         ranks = rankdata(np.nan_to_num(values[rows], nan=-np.inf))
-        return 1 - np.corrcoef(ranks, labels)[0, 1] ** 2 if np.ptp(ranks) else 1.0
+        (own, shared), (_, whole) = np.cov(ranks, labels, ddof=0, aweights=weights)
+        return 1 - shared**2 / (own * whole) if np.ptp(ranks) else 1.0
 
     for_guide, formulas = disorder(residual.guided), []
     for terms in singles.score_inputs(space):
         scores = standardised([space.builder.values(term)[rows] for term in terms])[0]
-        chosen = [terms[i] for i in _stepwise(scores, aims)]
-        if len(chosen) > 1:
-            formulas += [Feature(t.LinearScore, tuple(chosen), variant=0), *_plain(chosen)]
+        if len(chosen := _stepwise(scores, aims, weights)) > 1:
+            # In the order of `terms`, so that every rotation spells one formula alike.
+            inputs, leading = (tuple(terms[i] for i in sorted(s)) for s in (chosen, chosen[:2]))
+            pair = tuple(columns_of(term)[0] for term in leading)
+            formulas += [Feature(t.LinearScore, inputs, variant=0)]
+            formulas += [Feature(each, pair) for each in (t.Sum, t.Difference, t.Product, t.Ratio)]
     allowed = [each for each in dict.fromkeys(formulas) if space.allows(each.transformation)]
-    found = {
-        c: disorder(space.builder.values(c.feature))
-        for c in singles.built(space, residual, allowed)
-    }
+    offered = suggested + singles.built(space, residual, allowed)
+    found = {each: disorder(space.builder.values(each.feature)) for each in offered}
     if not found:
         return []
     best = min(found, key=lambda candidate: found[candidate] / _favour(candidate))
@@ -71,15 +73,12 @@ def _favour(candidate: Candidate) -> float:
     return candidate.favour * (settings.PLAINNESS if is_fitted else 1)
 
 
-def _plain(terms: list[Term]) -> list[Feature]:
-    """Arithmetic on the columns of the two leading terms."""
-    a, b = (columns_of(term)[0] for term in terms[:2])
-    return [Feature(each, (a, b)) for each in (t.Sum, t.Difference, t.Product, t.Ratio)]
-
-
-def _stepwise(scores: np.ndarray, aims: np.ndarray) -> list[int]:
+def _stepwise(scores: np.ndarray, aims: np.ndarray, weights: np.ndarray) -> list[int]:
     """The rows of `scores` that least squares takes one by one, while each pays its price."""
-    rest, left = scores - scores.mean(axis=1, keepdims=True), aims - aims.mean()
+    both = np.vstack([scores, aims])
+    both -= np.average(both, axis=1, weights=weights)[:, None]
+    both *= np.sqrt(weights / weights.mean())
+    rest, left = both[:-1], both[-1]
     price = max(TERM_PRICE, settings.STRICTNESS / len(aims))
     chosen: list[int] = []
     while len(chosen) < MOST_TERMS:
