@@ -6,6 +6,7 @@ CASES = {
     "kernel": "screening:kernel",
     "threads": "fitting:threads",
     "tall": "fitting:tall",
+    "tallest": "fitting:tallest",
     "wide": "fitting:wide",
     "budget": "fitting:budget",
     "strategies": "fitting:strategies",

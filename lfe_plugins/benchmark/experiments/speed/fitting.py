@@ -48,6 +48,18 @@ def tall(setup: Setup) -> Iterator[Row]:
     yield check(work, bool((sampled == 2).sum() >= RARE_ROWS // 2))
 
 
+def tallest(setup: Setup) -> Iterator[Row]:
+    X, y = planted_table(setup.size(10_000_000, least=3_000), 17, categories=3, seed=7)
+    amounts = (X.left * X.right + y).to_numpy()
+    for task, model, labels in [
+        ("classification", "lightgbm", y),
+        ("regression", "linear", amounts),
+    ]:
+        warm_up(model=model, task=task)
+        seconds = fit_cost(X, labels, model=model, task=task).cpu
+        yield versus(f"Fit {shape(X)}, {task}, model={model}", seconds, "limit", 20, at_most=1)
+
+
 def wide(setup: Setup) -> Iterator[Row]:
     warm_up()
     rows, columns = setup.size(5_000, least=1_000), setup.size(2_000, least=100)
