@@ -17,7 +17,7 @@ from lfe_plugins.search.candidates import singles
 from lfe_plugins.search.screen.greedy import Choice
 from lfe_plugins.search.screen.residual import Residual
 from lfe_plugins.search.screen.space import Candidate, SearchSpace
-from lfe_plugins.transformations.feature import Feature, Term, columns_of
+from lfe_plugins.transformations.feature import Feature, columns_of
 from lfe_plugins.transformations.linear import standardised
 
 ROWS = 4_000
