@@ -75,7 +75,7 @@ def test_other_encodings_and_compression(save):
         ("a,b\n1,2\n3,4,5\n6,7\n", "t.csv", "line 3: 3 cells"),
         ('a,b\n1,"open\n3,4\n', "t.csv", "line 2.*quotes"),
         (b"PK\x03\x04\x00\x00", "t.xlsx", "an Excel workbook"),
-        (gzip.compress(CLEAN.encode())[:-12], "t.csv.gz", "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "t.csv.gz", "Cannot read"),
         (b"PAR1 and no more", "t.parquet", "not a whole Parquet file"),
     ],
 )
