@@ -19,9 +19,9 @@ def cpu_seconds() -> float:
 
 def save(path: str, train: pd.DataFrame, test: pd.DataFrame) -> None:
     """Write training rows, then test rows, in types that any release of pandas reads alike."""
-    columns = {}
-    for index, (_, column) in enumerate(pd.concat([train, test], ignore_index=True).items()):
-        kind = train.dtypes.iloc[index]  # Joined, two sets of numeric categories become numbers.
+    rows, columns = pd.concat([train, test], ignore_index=True), {}
+    # The types are the training part's: joined, two sets of numeric categories become numbers.
+    for index, (kind, (_, column)) in enumerate(zip(train.dtypes, rows.items())):
         if kind.kind != "M":
             column = column.astype("float32" if pd.api.types.is_numeric_dtype(kind) else str)
         columns[str(index)] = column
